@@ -1,0 +1,197 @@
+"""Turn what callers pass into checked arrays and names."""
+
+from __future__ import annotations
+
+import numbers
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import blas
+
+from . import memory
+from .linalg import Array, row_blocks
+
+Labels = list[Hashable]
+
+# float32 arithmetic leaves asymmetries near 1e-7; anything well beyond that is a mistake.
+_ASYMMETRY = 1e-5
+
+
+def number(value: Any, name: str, *, positive: bool = False, infinite: bool = False) -> float:
+    """A real number that is at least zero."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+        raise ValueError(f"{name} must be a number, not {type(value).__name__}")
+    real = float(value)
+    if not (real > 0 if positive else real >= 0):
+        raise ValueError(f"{name} must be {'positive' if positive else 'non-negative'}: got {real}")
+    if real == np.inf and not infinite:
+        raise ValueError(f"{name} must be finite: got {real}")
+    return real
+
+
+def count(value: Any, name: str, least: int = 0) -> int:
+    if not isinstance(value, numbers.Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}: got {value!r}")
+    return int(value)
+
+
+def choice(value: Any, name: str, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"unknown {name} {value!r}: choose from {', '.join(map(repr, options))}")
+    return value
+
+
+def name_all(labels: Sequence[Hashable], indices: Iterable[int], most: int = 8) -> str:
+    """Some variables, for a message."""
+    names = [repr(labels[index]) for index in indices]
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most} more"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def labels_of(table: Any) -> Labels | None:
+    """A DataFrame's column names. None for an array."""
+    if not hasattr(table, "columns"):
+        return None
+    return distinct(table.columns.tolist() if hasattr(table.columns, "tolist") else table.columns)
+
+
+def distinct(names: Iterable[Hashable]) -> Labels:
+    labels = list(names)
+    repeated = [label for label, times in Counter(labels).items() if times > 1]
+    if repeated:
+        raise ValueError(f"the name {repeated[0]!r} is repeated: give each variable its own")
+    return labels
+
+
+def real_array(values: Any, name: str) -> Array:
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked (missing) values")
+    if hasattr(values, "select_dtypes"):
+        for column in values.infer_objects().select_dtypes(exclude=["number", "bool"]):
+            raise ValueError(f"column {column!r} of {name} is not numeric: drop it or index by it")
+        values = values.to_numpy(float, na_value=np.nan)
+    try:
+        array = np.asarray(values.toarray() if sp.issparse(values) else values)
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"its type is {array.dtype}")
+        return array.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}") from None
+
+
+def require_finite(array: Array, name: str, labels: Labels | None = None) -> None:
+    if not np.isfinite(array).all():
+        i, j = map(int, np.argwhere(~np.isfinite(array))[0])
+        value = "NaN" if np.isnan(array[i, j]) else "infinity"
+        raise ValueError(
+            f"{name} must be finite, but has {value} in row {i}, "
+            f"column {labels[j] if labels else j!r}"
+        )
+
+
+def square_array(values: Any, name: str, advice: str = "") -> Array:
+    """A square matrix. A DataFrame's rows are put in the order of its columns."""
+    labels = labels_of(values)
+    if labels and hasattr(values, "loc") and Counter(values.index) == Counter(labels):
+        values = values.loc[labels]
+    if sp.issparse(values):
+        memory.require_order(max(values.shape))
+    array = real_array(values, name)
+    if array.ndim != 2 or array.shape[0] != array.shape[1] or not array.size:
+        raise ValueError(f"{name} must be a square matrix, but has shape {array.shape}.{advice}")
+    return array
+
+
+def symmetrised(array: Array, name: str, labels: Labels, advice: str = "") -> Array:
+    """An exactly symmetric, read-only copy of a matrix that is symmetric up to rounding."""
+    result = np.array(array.T, order="C")
+    if not np.array_equal(result, array):
+        scale = np.sqrt(np.abs(array.diagonal()))
+        for rows in row_blocks(len(array)):
+            size = np.maximum(np.outer(scale[rows], scale), np.abs(array[rows]))
+            excess = np.abs(array[rows] - result[rows]) - _ASYMMETRY * size
+            if excess.max() > 0:
+                i, j = np.unravel_index(excess.argmax(), excess.shape)
+                i += rows.start
+                raise ValueError(
+                    f"{name} is not symmetric: entry ({labels[i]!r}, {labels[j]!r}) is "
+                    f"{array[i, j]:.6g}, but ({labels[j]!r}, {labels[i]!r}) is "
+                    f"{array[j, i]:.6g}.{advice}"
+                )
+            result[rows] = (array[rows] + result[rows]) / 2
+    result.flags.writeable = False
+    return result
+
+
+def aligned(array: Array, own: Labels | None, name: str, labels: Labels) -> Array:
+    """A square matrix in the order of ``labels``, matched by name when both sides have names."""
+    positional = list(range(len(labels)))
+    if len(array) != len(labels):
+        raise ValueError(f"{name} has shape {array.shape}, but S has {len(labels)} variables")
+    if own is None or own == labels:
+        return array
+    position = {label: index for index, label in enumerate(own)}
+    missing = [index for index, label in enumerate(labels) if label not in position]
+    if not missing:
+        order = [position[label] for label in labels]
+        return array[np.ix_(order, order)]
+    if positional in (own, labels):
+        return array
+    raise ValueError(f"{name} is matched to S by name, but lacks {name_all(labels, missing)}")
+
+
+def pair_matrix(values: Any, name: str, labels: Labels) -> Array:
+    """A symmetric matrix of one number a pair. Its diagonal is ignored."""
+    array = aligned(square_array(values, name), labels_of(values), name, labels).copy()
+    np.fill_diagonal(array, 0)
+    require_finite(array, name, labels)
+    return symmetrised(array, name, labels)
+
+
+def observations(X: Any) -> tuple[Array, Labels | None]:
+    labels, array = labels_of(X), real_array(X, "X")
+    if array.ndim != 2 or not array.size:
+        raise ValueError(f"X must have one row for each observation, but has shape {array.shape}")
+    memory.require_order(array.shape[1])
+    require_finite(array, "X", labels)
+    return array, labels
+
+
+def labelled(matrix: Array, labels: Labels | None) -> Any:
+    """A DataFrame if there are names, else the array."""
+    if labels is None:
+        return matrix
+    import pandas as pd
+
+    return pd.DataFrame(matrix, index=labels, columns=labels)
+
+
+def covariance(X: Any, center: bool = True) -> Any:
+    """The covariance of the rows of X, divided by n. A DataFrame gives a DataFrame."""
+    array, labels = observations(X)
+    if center:
+        # Shifting by a row first makes a constant column's variance exactly zero.
+        array = array - array[0]
+        array -= array.mean(axis=0)
+    by_rows = array.flags.c_contiguous
+    S = blas.dsyrk(1 / len(array), array.T if by_rows else array, trans=not by_rows).T
+    S += np.tril(S, -1).T
+    return labelled(S, labels)
+
+
+def from_distances(D: Any) -> Any:
+    """What to pass as S to a Laplacian model, given squared distances or Dᵢⱼ = Var(xᵢ − xⱼ).
+
+    The result is −D/2, whose costs 𝓛*S are exactly D.
+    """
+    array = square_array(D, "D")
+    require_finite(array, "D")
+    if array.diagonal().any() or array.min() < 0:
+        raise ValueError("squared distances must be non-negative, with a zero diagonal")
+    return labelled(-array / 2, labels_of(D))

@@ -1,0 +1,160 @@
+"""Projected Newton steps on a working set. One loop serves every structure and penalty.
+
+Each step takes the support plus the worst violators, minimises a quadratic model over the box on
+which the penalty is smooth, and backtracks. It starts with the cheapest linear algebra and moves
+to more careful kinds when they are needed.
+"""
+
+from __future__ import annotations
+
+import itertools
+from enum import IntEnum
+
+import numpy as np
+
+from .. import duality
+from ..linalg import Array, dot
+from ..optimality import Conditions
+from ..problem import Problem
+from ..sparse import Pairs
+from ..structures import Point
+from . import quadratic
+from .run import Run
+
+_VIOLATORS = 8  # added for each variable in a step, at least
+_DENSE_LIMIT = 4000  # the most pairs for which the Hessian is ever formed
+
+
+class Effort(IntEnum):
+    CHEAP = 0  # single precision, diagonal preconditioner
+    CAREFUL = 1  # double precision, the structure's preconditioner
+    EXACT = 2  # dense factorisations
+
+
+def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
+    objective = problem.objective(point)
+    effort, most, idle, least = Effort.CHEAP, _VIOLATORS, 0, np.inf
+    for iteration in itertools.count():
+        point, objective = _recentre(problem, point, objective)
+        run.record(iteration, point, objective)
+        here = Conditions(problem, point, most)
+        gap = guess = here.guess()
+        if guess <= 10 * run.enough:
+            bound = duality.quick_bound(here)
+            if bound.gap <= run.enough:
+                return point, bound
+            gap = min(bound.gap, 1.0)
+        problem.structure.check_bounded(problem, point, margin=1e-14)
+        if run.must_stop(iteration, 500):
+            break
+
+        # Superlinear convergence, but no more accuracy than the last step needs.
+        accuracy = max((gap / problem.p) ** 0.25, 0.3 * (run.enough / gap) ** 0.5)
+        values, lift, slope, solved = _newton_step(here, effort, min(accuracy, 0.3), run)
+        rounding = duality.objective_rounding(problem, point, objective)
+        trial, value, length = _backtrack(here, values, lift, slope, objective + rounding / 10)
+
+        added = here.values == 0
+        kept = np.count_nonzero(values[added]) / max(np.count_nonzero(added), 1)
+        growing = length == 1 and kept > 0.8 and not here.complete
+        most = min(2 * most if growing else max(most * 3 // 4, _VIOLATORS), problem.p)
+        progress = objective - value > max(rounding, 1e-3 * run.enough) or guess < least / 2
+        idle, least = 0 if progress else idle + 1, min(least, guess)
+        if not (solved and progress) or iteration in (40, 80):
+            effort = Effort(min(effort + 1 + (len(here.pairs) < 500), Effort.EXACT))
+        if length:
+            point, objective = trial, value
+        if idle > 3:
+            break
+    return point, None
+
+
+def _newton_step(
+    here: Conditions, effort: Effort, accuracy: float, run: Run
+) -> tuple[Array, Array, float, bool]:
+    """The pairs' new values, the diagonal's change, the slope there, and whether all went well."""
+    problem, scale, share = here.problem, here.scale, here.problem.structure.multiplicity
+    hessian = problem.structure.hessian(
+        problem,
+        here.point,
+        here.pairs,
+        target=here.data + here.subgradient,
+        single=effort == Effort.CHEAP,
+    )
+    lower, upper = here.box()
+    # At the bound the residual is zero by definition, but the model needs the true push.
+    slack = here.point.fitted_at(here.pairs) - here.data
+    gradient = share * (here.signs * here.slopes - slack) / scale
+    model = quadratic.Quadratic(
+        hessian,
+        share * _curvature(here) / scale**2,
+        gradient + hessian.gradient_shift(),
+        (lower - here.values) * scale,
+        (upper - here.values) * scale,
+    )
+
+    def go_on() -> bool:
+        return run.settings.seconds_left > 0
+
+    if not len(here.pairs):
+        u, solved = np.zeros(0), True
+    elif effort == Effort.EXACT and len(here.pairs) <= max(_DENSE_LIMIT, 1.2 * problem.p):
+        u, solved = quadratic.factorise(model, go_on), True
+    else:
+        budget, strong = (80, 400, 2000)[effort], effort > Effort.CHEAP
+        u, solved = quadratic.iterate(model, accuracy, budget, strong, go_on)
+    values = np.where(u <= model.lower, lower, here.values + u / scale)
+    values = np.where(u >= model.upper, upper, values).clip(lower, upper)
+    lift = hessian.diagonal_step(u) + np.zeros(problem.p)
+    return values, lift, dot(gradient, u) + dot(here.diagonal_residual, lift), solved
+
+
+def _curvature(here: Conditions) -> Array | float:
+    """The penalty's second derivative, as a difference of slopes."""
+    if here.problem.penalty.linear:
+        return 0.0
+    magnitudes = np.abs(here.values)
+    reach = np.abs(here.residual) / here.scale**2
+    h = np.where(magnitudes > 0, 1e-6 * magnitudes, 0.1 * reach) + 1e-12 / here.scale
+    rise = here.problem.slopes(here.pairs, magnitudes + h) - here.slopes
+    return (rise / h).clip(0, 1e12 * here.scale**2)
+
+
+def _backtrack(
+    here: Conditions, values: Array, lift: Array, slope: float, ceiling: float
+) -> tuple[Point, float, float]:
+    """The first of the steps 1, ½, ¼, … that descends enough, its objective and its length."""
+    problem, diagonal = here.problem, here.point.matrix.diagonal
+    for halvings in range(40):
+        length = 0.5**halvings
+        between = here.values + length * (values - here.values) if halvings else values
+        trial = problem.structure.point(here.pairs, between, diagonal + length * lift)
+        value = problem.objective(trial)
+        if value <= ceiling + 1e-4 * length * min(slope, 0):
+            return trial, value, length
+    return here.point, ceiling, 0.0
+
+
+def _recentre(problem: Problem, point: Point, objective: float) -> tuple[Point, float]:
+    """Newton steps on the diagonal alone, while the variances are off on average.
+
+    That happens when a common factor is misfitted. It shifts the whole gradient, so the
+    violators that it suggests are the wrong ones.
+    """
+    none = Pairs(problem.p)
+    for _ in range(4):
+        slack = point.diagonal_slack(problem.data)
+        if not slack.any() or abs(np.mean(slack / problem.data.diagonal())) < 0.02:
+            break
+        hessian = problem.structure.hessian(problem, point, none, target=np.empty(0), single=True)
+        matrix, lift = point.matrix, hessian.diagonal_step(np.empty(0))
+        for length in 1, 0.5, 0.25, 0.125:
+            trial = problem.structure.point(
+                matrix.pairs, matrix.values, matrix.diagonal + length * lift
+            )
+            if (value := problem.objective(trial)) < objective:
+                point, objective = trial, value
+                break
+        else:
+            break
+    return point, objective

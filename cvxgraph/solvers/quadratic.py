@@ -1,0 +1,135 @@
+"""The Newton subproblem: minimise gᵀu + ½uᵀHu over a box that contains zero."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .. import linalg
+from ..linalg import Array, dot
+from ..structures.hessians import Hessian
+
+Operator = Callable[[Array], Array]
+
+
+@dataclass
+class Quadratic:
+    hessian: Hessian
+    curvature: Array | float  # the penalty's, on the diagonal
+    gradient: Array
+    lower: Array
+    upper: Array
+
+    @cached_property
+    def diagonal(self) -> Array:
+        return self.hessian.diagonal + self.curvature
+
+    def multiply(self, u: Array) -> Array:
+        return self.hessian(u) + self.curvature * u
+
+    def clip(self, u: Array) -> Array:
+        return np.minimum(np.maximum(u, self.lower), self.upper)
+
+    def movable(self, u: Array, residual: Array) -> Array:
+        """The coordinates that the residual, −gradient at u, does not press against the box."""
+        return ((u > self.lower) | (residual > 0)) & ((u < self.upper) | (residual < 0))
+
+    def value(self, u: Array, residual: Array) -> float:
+        return (dot(u, self.gradient) - dot(u, residual)) / 2
+
+    def cauchy(self) -> Array:
+        """A scaled projected-gradient step, which descends whatever the Hessian is."""
+        return self.clip(-self.gradient / self.diagonal)
+
+
+def iterate(
+    model: Quadratic, accuracy: float, budget: int, strong: bool, go_on: Callable[[], bool]
+) -> tuple[Array, bool]:
+    """Conjugate gradients on the free coordinates, fixing those that leave the box.
+
+    Returns a descent step, and whether it met the relative ``accuracy`` within ``budget``
+    products. ``strong`` asks for the structure's costlier preconditioner.
+    """
+    u, residual, value = np.zeros_like(model.gradient), -model.gradient, 0.0
+    free = model.movable(u, residual).astype(float)
+    best, lowest = None, 0.0
+
+    def precondition(r: Array) -> Array:
+        return free * (model.hessian.approximate_solve(free * r) if strong else r / model.diagonal)
+
+    while budget > 0 and go_on():
+        direction = precondition(residual)
+        size, done, steps = dot(direction, residual), True, 0
+        clipped, loss = u, 0.0
+        while size > 0 and budget > 0 and go_on():
+            product = model.multiply(direction)
+            budget, steps, bend = budget - 1, steps + 1, dot(direction, product)
+            if not bend > 0:  # rounding has taken over
+                budget, done = 0, False
+                break
+            length = size / bend
+            u, residual = u + length * direction, residual - length * product
+            value -= length * size / 2
+            scaled = precondition(residual)
+            previous, size = size, dot(scaled, residual)
+            next_gain = max(length, 1) * size / 2
+            done = next_gain <= -(accuracy**2) * value
+            clipped = model.clip(u)
+            outside = clipped - u
+            loss = dot(outside, outside * model.diagonal) / 2
+            if done or (loss > next_gain and steps > 1):
+                break
+            direction = scaled + size / previous * direction
+        if done and loss <= -(accuracy**2) * value and dot(model.gradient, clipped) < 0:
+            return clipped, True
+        free[clipped != u] = 0
+        u, unclipped = clipped, value
+        residual = -model.gradient - model.multiply(u)
+        budget, value = budget - 1, model.value(u, residual)
+        if value < lowest:
+            best, lowest = u, value
+            if done and value - unclipped <= -(accuracy**2) * value:
+                return u, True
+        if done and not loss:
+            break
+    return (model.cauchy() if best is None else best), False
+
+
+def factorise(model: Quadratic, go_on: Callable[[], bool]) -> Array:
+    """An active-set method on the dense Hessian. It never ascends, however stiff the Hessian."""
+    H = model.hessian.dense()
+    H.reshape(-1)[:: len(H) + 1] += model.curvature
+    u, residual, value = np.zeros_like(model.gradient), -model.gradient, 0.0
+    free = model.movable(u, residual)
+    for _ in range(60):
+        if not (free.any() and go_on()):
+            break
+        factor = linalg.jittered_cholesky(lambda: H[free][:, free].copy())  # noqa: B023
+        direction = np.zeros_like(u)
+        direction[free] = linalg.cholesky_solve(factor, residual[free])
+        for length in 0.5 ** np.arange(50):
+            target = u + length * direction
+            trial = model.clip(target)
+            move = trial - u
+            product = linalg.symmetric_product(H, move)
+            gain = dot(move, residual) - dot(move, product) / 2
+            if gain > 1e-4 * dot(move, residual) > 0:
+                u, residual, value = trial, residual - product, value - gain
+                break
+        else:
+            break
+        # Those that nearly stopped the step count as having stopped it.
+        beyond = u + length * direction * (length < 1)
+        blocked = free & ((trial != target) | (model.clip(beyond) != beyond))
+        if (trial != target).any():
+            free = free & (trial == target)
+        elif blocked.any():
+            free = free & ~blocked
+        elif gain < -1e-2 * value or np.array_equal(free, model.movable(u, residual)):
+            break
+        else:
+            free = model.movable(u, residual)
+    return u if value < 0 else model.cauchy()

@@ -1,0 +1,223 @@
+"""Laplacians of connected graphs."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from .. import linalg
+from ..errors import NoSolutionError
+from ..linalg import EPS, Array, row_blocks
+from ..sparse import Pairs, SparseSymmetric
+from .base import Point, Structure
+from .hessians import LaplacianHessian
+from .programs import Program, laplacian_program
+from .resistance import Elimination
+
+if TYPE_CHECKING:
+    from ..problem import Problem
+
+_STIFF = 1e9  # the condition number beyond which Cholesky leaves too few digits to certify
+
+
+class LaplacianPoint(Point):
+    """Factorised with the node of largest degree grounded, since adding 11ᵀ/p loses digits."""
+
+    @cached_property
+    def _ground(self) -> int:
+        return int(self.matrix.diagonal.argmax())
+
+    @cached_property
+    def _factor(self) -> Array | Elimination:
+        grounded, degrees = self.matrix.dense(), self.matrix.diagonal.copy()
+        grounded[self._ground] = grounded[:, self._ground] = degrees[self._ground] = 0
+        grounded[self._ground, self._ground] = 1
+        factor = linalg.cholesky(grounded)
+        # The longest hitting time of the ground is the scaled matrix's condition number.
+        if factor is not None and linalg.cholesky_solve(factor, degrees).max() < _STIFF:
+            return factor
+        grounded.fill(0)
+        return Elimination(self.matrix.pairs.fill(grounded, -self.matrix.values, 0))
+
+    @cached_property
+    def logdet(self) -> float:
+        if isinstance(self._factor, Elimination):
+            return float(np.log(self.p) + self._factor.log_tree_weight)
+        return float(np.log(self.p) + linalg.log_determinant(self._factor))
+
+    @cached_property
+    def inverse(self) -> Array:
+        """Grounded, or −R/2 for a stiff graph, which keeps the small resistances R exact."""
+        assert self.logdet > -np.inf
+        if isinstance(self._factor, Elimination):
+            inverse = self._factor.resistances()
+            inverse /= -2
+        else:
+            inverse = linalg.invert(self._factor)
+            inverse[self._ground, self._ground] = 0
+        return inverse
+
+    @cached_property
+    def _variances(self) -> Array:
+        return self.inverse.diagonal().copy()
+
+    @cached_property
+    def conditioning(self) -> float:
+        to_ground = self._variances - 2 * self.inverse[self._ground]
+        return linalg.dot(self.matrix.diagonal, to_ground)
+
+    @property
+    def stiff(self) -> bool:
+        return isinstance(self._factor, Elimination)
+
+    @property
+    def rounding(self) -> float:
+        return 16 * self.p * EPS if self.stiff else self.inverse_rounding
+
+    def covariance(self) -> Array:
+        return linalg.centre(self.inverse)
+
+    def fitted(self, rows: slice) -> Array:
+        block = self.inverse[rows] * 2
+        block -= self._variances[rows, None] + self._variances
+        return block
+
+    def fitted_at(self, pairs: Pairs) -> Array:
+        ends = self._variances[pairs.rows] + self._variances[pairs.cols]
+        return 2 * pairs.of(self.inverse) - ends
+
+    def scale(self, rows: slice) -> Array:
+        resistances = -self.fitted(rows)
+        resistances.reshape(-1)[rows.start or 0 :: self.p + 1] = 1
+        return resistances
+
+    def scale_at(self, pairs: Pairs) -> Array:
+        return -self.fitted_at(pairs)
+
+    def diagonal_slack(self, data: Array) -> Array:
+        return np.zeros(self.p)
+
+
+class Laplacian(Structure):
+    """Θᵢⱼ is minus a weight, so the data are minus the costs 𝓛*S and the fit minus resistances."""
+
+    name, multiplicity, positive, nullity = "laplacian", 1, False, 1
+
+    def data(self, S: Array) -> Array:
+        data, variances = np.empty_like(S), S.diagonal().copy()
+        for rows in row_blocks(len(S)):
+            # Each difference is exact when the two variables nearly coincide.
+            np.add(S[rows] - variances[rows, None], S[rows] - variances, out=data[rows])
+        return data
+
+    def covariance(self, data: Array) -> Array:
+        return linalg.centre(data / 2)
+
+    def point(self, pairs: Pairs, values: Array, diagonal: Array | None = None) -> Point:
+        kept = values != 0
+        return LaplacianPoint(SparseSymmetric(pairs[kept], values[kept], -pairs.node_sums(values)))
+
+    def spectrum(self, matrix: SparseSymmetric, data: Array) -> tuple[Array, float]:
+        ground = matrix.diagonal.argmax()
+        rest = np.ix_(*[np.arange(len(data)) != ground] * 2)
+        grounded = (data - (data[ground, :, None] + data[ground])) / 2
+        return linalg.product_spectrum(grounded[rest], matrix.dense()[rest])
+
+    def shrinkage(self, fitted: Array, target: Array) -> float:
+        return float((fitted / target).max(initial=1)) if (target < 0).all() else np.inf
+
+    def check(self, problem: Problem) -> None:
+        if problem.bound == 0 and problem.p > 1:
+            raise NoSolutionError("no solution: a bound of 0 leaves the graph disconnected")
+        if problem.mask is not None:
+            count, part = connected_components(problem.mask, directed=False)
+            if count > 1:
+                parts = [f"{{{problem.name(np.flatnonzero(part == k))}}}" for k in range(count)[:6]]
+                raise NoSolutionError(
+                    f"no solution: the mask leaves the graph disconnected, in {count} parts: "
+                    f"{', '.join(parts)}. Allow a pair between them, or solve each part alone."
+                )
+        if problem.bound < np.inf:
+            return
+        noise = 8 * EPS * np.abs(problem.S.diagonal())
+        for rows in row_blocks(problem.p):
+            cost = problem.threshold(rows, problem.penalty.final_slope) - problem.data[rows]
+            cost.reshape(-1)[rows.start :: problem.p + 1] = np.inf
+            if cost.min() <= 2 * noise.max():
+                for i, j in np.argwhere(cost <= noise[rows, None] + noise):
+                    raise _free_pair(problem, rows.start + i, j, noise)
+
+    def unit(self, problem: Problem) -> float:
+        """One over the median cost of reaching the nearest neighbour."""
+        nearest = np.concatenate(
+            [
+                np.min(-block, axis=1, where=block < 0, initial=np.inf)
+                for block in map(problem.data.__getitem__, row_blocks(problem.p))
+            ]
+        )
+        nearest = nearest[nearest < np.inf]
+        return 1 / float(np.median(nearest)) if nearest.size else 1.0
+
+    def start(self, problem: Problem) -> Point:
+        """The minimum spanning tree of the costs, with the weights that are optimal on it."""
+        costs = problem.threshold(slice(None)) - problem.data
+        tree = _spanning_tree(costs)
+        cost = tree.of(costs)
+        if len(tree) and cost.min() <= 0:
+            cost = np.where(cost > 0, cost, 1 / self.unit(problem))
+        weights = -problem.clip(-1 / cost)
+        for _ in range(0 if problem.penalty.linear else 200):
+            steep = weights * (problem.slopes(tree, weights) - tree.of(problem.data)) > 4
+            if not steep.any():
+                break
+            weights[steep] /= 2
+        return self.point(tree, -weights)
+
+    def adapt(self, problem: Problem, point: Point) -> Point:
+        """Multiply each weight by its resistance over its cost, which is exact on a bridge."""
+        pairs, values = point.matrix.pairs, point.matrix.values
+        cost = problem.slopes(pairs, -values) - pairs.of(problem.data)
+        if not problem.penalty.linear or (cost <= 0).any():
+            return super().adapt(problem, point)
+        ratio = point.scale_at(pairs) / cost
+        if ((ratio > 0.8) & (ratio < 1.25)).all():
+            return point
+        return self.point(pairs, problem.clip(values * ratio))
+
+    def hessian(
+        self, problem: Problem, point: Point, pairs: Pairs, **options: Any
+    ) -> LaplacianHessian:
+        return LaplacianHessian(problem, point, pairs, **options)
+
+    def program(self, problem: Problem, dual: bool = False) -> Program:
+        return laplacian_program(problem, dual)
+
+
+def _spanning_tree(costs: Array) -> Pairs:
+    """Prim's algorithm. SciPy's would sort all p²/2 pairs, and reads a zero cost as no edge."""
+    p = len(costs)
+    distance, joined = np.full(p, np.inf), np.zeros(p)
+    order, parents, node = np.zeros(p, np.intp), np.zeros(p, np.intp), 0
+    for step in range(1, p):
+        joined[node] = distance[node] = np.inf
+        np.minimum(distance, costs[node] + joined, out=distance)
+        order[step] = node = int(distance.argmin())
+    rank = order.argsort()
+    for rows in row_blocks(p):
+        parents[rows] = np.where(rank < rank[rows, None], costs[rows], np.inf).argmin(axis=1)
+    return Pairs.between(p, order[1:], parents[order[1:]])
+
+
+def _free_pair(problem: Problem, i: int, j: int, noise: Array) -> NoSolutionError:
+    if problem.data[i, j] > 1e9 * (noise[i] + noise[j]):
+        return NoSolutionError(
+            f"no solution: S gives the difference of variables {problem.name([i, j])} a negative "
+            "variance, so it is not a covariance. For squared distances, use from_distances."
+        )
+    return NoSolutionError(
+        f"no solution: variables {problem.name([i, j])} differ only by a constant, so their "
+        "weight grows without limit. Drop one of them, or use gle with a positive lam."
+    )
