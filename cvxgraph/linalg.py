@@ -14,6 +14,10 @@ from scipy.linalg import blas, eigh, lapack
 Array = NDArray[Any]
 EPS = float(np.finfo(float).eps)
 
+# glibc keeps freed blocks up to the size of the largest that it has seen freed, and returns others
+# to the system. Mapping them again for every iterate took a fifth of a solve at p = 1,000.
+np.empty(31 * 2**20, np.uint8)
+
 
 def dot(a: Array, b: Array) -> float:
     """The inner product of two vectors."""
@@ -56,7 +60,7 @@ def invert(factor: Array) -> Array:
 
 def row_blocks(p: int) -> Iterator[slice]:
     """Rows of a p × p array, a few at a time, so that temporaries stay small and in cache."""
-    height = max(8, 2**16 // p)
+    height = max(8, 2**16 // max(p, 1))
     return (slice(start, min(start + height, p)) for start in range(0, p, height))
 
 
@@ -86,7 +90,7 @@ def jittered_cholesky(build: Callable[[], Array]) -> Array:
     for jitter in 0.0, *np.logspace(-15, 3, 10):
         matrix = build()
         diagonal = np.abs(matrix.diagonal())
-        np.fill_diagonal(matrix, diagonal + jitter * (diagonal + 1e-3 * diagonal.max()))
+        np.fill_diagonal(matrix, diagonal + jitter * (diagonal + 1e-3 * diagonal.max(initial=0)))
         if (factor := cholesky(matrix)) is not None:
             return factor
     return np.eye(len(matrix), dtype=matrix.dtype)

@@ -92,10 +92,10 @@ class Penalty:
         return L1(self.final_slope, self.weights)
 
     def kink_near(self, t: Array) -> float | None:
-        """A point within a tenth of one of these magnitudes at which the slope jumps, if any."""
+        """A point within 2% of one of these magnitudes at which the slope jumps, if any."""
         if self.smooth or not t.size:
             return None
-        low, high = 0.9 * t, 1.1 * t
+        low, high = 0.98 * t, 1.02 * t
         below, above = self.slope(low), self.slope(high)
         for _ in range(36):
             middle = (low + high) / 2

@@ -67,8 +67,8 @@ class Pairs:
         cells[:: self.p + 1] = diagonal
         return matrix
 
-    def layout(self) -> tuple[sp.csr_array, Array]:
-        """An empty CSR matrix on both triangles and the diagonal, and each cell's source.
+    def layout(self) -> tuple[Array, Array, Array]:
+        """Both triangles and the diagonal by rows: row starts, columns, and each cell's source.
 
         A source indexes the concatenation of the pairs' values and the diagonal.
         """
@@ -79,8 +79,7 @@ class Pairs:
         order = rows.astype(np.min_scalar_type(self.p)).argsort(kind="stable")
         starts = np.zeros(self.p + 1, np.intp)
         np.bincount(rows).cumsum(out=starts[1:])
-        pattern = sp.csr_array((np.zeros(order.size), cols[order], starts), (self.p, self.p))
-        return pattern, np.where(order < m + self.p, order, order - m - self.p)
+        return starts, cols[order], np.where(order < m + self.p, order, order - m - self.p)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,9 +127,9 @@ class SparseSymmetric:
         return self.pairs.fill(np.zeros((self.pairs.p,) * 2), self.values, self.diagonal)
 
     def csr(self) -> sp.csr_array:
-        matrix, source = self.pairs.layout()
-        matrix.data = np.concatenate([self.values, self.diagonal])[source]
-        return matrix
+        starts, columns, source = self.pairs.layout()
+        data = np.concatenate([self.values, self.diagonal])[source]
+        return sp.csr_array((data, columns, starts), (self.pairs.p,) * 2)
 
     @cached_property
     def magnitudes(self) -> Array:

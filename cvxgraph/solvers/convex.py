@@ -14,7 +14,7 @@ from ..result import Result, Step
 from ..sparse import SparseSymmetric
 from ..structures import Point
 from . import conic, fast, pgd
-from .run import Run, Settings
+from .run import Run, Settings, refuse_kinks
 
 _METHODS = {
     "fast": fast.minimise,
@@ -88,12 +88,7 @@ def _diagnose(problem: Problem, point: Point, bound: duality.Bound, method: str)
     """Why a method stalled. Raises if the fault lies with the problem."""
     if method in ("scs", "clarabel"):
         return f"Method {method!r} reached the limit of its accuracy. Use method 'fast'."
-    kink = problem.penalty.kink_near(point.matrix.magnitudes)
-    if kink is not None:
-        raise ValueError(
-            f"the penalty has a kink at t = {kink:.6g}, and method {method!r} handles kinks only "
-            "at zero. Use method 'scs' or 'clarabel'."
-        )
+    refuse_kinks(problem, point, method)
     if bound.gap == np.inf:
         problem.structure.check_bounded(problem, point, margin=1e-6)
     return (

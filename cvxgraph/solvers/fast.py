@@ -16,12 +16,13 @@ from .. import duality
 from ..linalg import Array, dot
 from ..optimality import Conditions
 from ..problem import Problem
-from ..sparse import Pairs
 from ..structures import Point
+from ..structures.hessians import Aim
 from . import quadratic
-from .run import Run
+from .run import Run, refuse_kinks
 
-_VIOLATORS = 8  # added for each variable in a step, at least
+_VIOLATORS = 6  # added for each variable in a step, at least
+_SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
 _DENSE_LIMIT = 4000  # the most pairs for which the Hessian is ever formed
 
 
@@ -33,9 +34,9 @@ class Effort(IntEnum):
 
 def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
     objective = problem.objective(point)
-    effort, most, idle, least = Effort.CHEAP, _VIOLATORS, 0, np.inf
+    effort, most, idle, least, gain = Effort.CHEAP, _VIOLATORS, 0, np.inf, 0.0
     for iteration in itertools.count():
-        point, objective = _recentre(problem, point, objective)
+        point, objective = _rebalance(problem, point, objective)
         run.record(iteration, point, objective)
         here = Conditions(problem, point, most)
         gap = guess = here.guess()
@@ -47,18 +48,22 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
         problem.structure.check_bounded(problem, point, margin=1e-14)
         if run.must_stop(iteration, 500):
             break
+        if iteration % 25 == 24:
+            refuse_kinks(problem, point, "fast")
 
-        # Superlinear convergence, but no more accuracy than the last step needs.
-        accuracy = max((gap / problem.p) ** 0.25, 0.3 * (run.enough / gap) ** 0.5)
-        values, lift, slope, solved = _newton_step(here, effort, min(accuracy, 0.3), run)
+        added = here.values == 0
+        # An ill-conditioned problem is further away than its gradient says, as the last step shows.
+        distance = max(gap, gain * (effort > Effort.CHEAP), 1e-300) / problem.p
+        accuracy = _accuracy(distance, run.settings.aim, added.mean() if added.size else 0)
+        values, lift, slope, solved = _newton_step(here, effort, accuracy, run)
         rounding = duality.objective_rounding(problem, point, objective)
         trial, value, length = _backtrack(here, values, lift, slope, objective + rounding / 10)
 
-        added = here.values == 0
         kept = np.count_nonzero(values[added]) / max(np.count_nonzero(added), 1)
-        growing = length == 1 and kept > 0.8 and not here.complete
+        growing = not here.complete and (effort > Effort.CHEAP or (length == 1 and kept > 0.8))
         most = min(2 * most if growing else max(most * 3 // 4, _VIOLATORS), problem.p)
-        progress = objective - value > max(rounding, 1e-3 * run.enough) or guess < least / 2
+        gain = objective - value
+        progress = gain > max(rounding, 1e-3 * run.enough) or guess < least / 2
         idle, least = 0 if progress else idle + 1, min(least, guess)
         if not (solved and progress) or iteration in (40, 80):
             effort = Effort(min(effort + 1 + (len(here.pairs) < 500), Effort.EXACT))
@@ -69,18 +74,20 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
     return point, None
 
 
+def _accuracy(gap: float, aim: float, churn: float) -> float:
+    """How well to solve a step: as Newton's rate and a changing support allow, and the aim needs."""
+    return min(max(gap**0.5, churn**0.5 / 2, 0.3 * (aim / gap) ** 0.5), 0.3)
+
+
 def _newton_step(
     here: Conditions, effort: Effort, accuracy: float, run: Run
 ) -> tuple[Array, Array, float, bool]:
     """The pairs' new values, the diagonal's change, the slope there, and whether all went well."""
     problem, scale, share = here.problem, here.scale, here.problem.structure.multiplicity
-    hessian = problem.structure.hessian(
-        problem,
-        here.point,
-        here.pairs,
-        target=here.data + here.subgradient,
-        single=effort == Effort.CHEAP,
-    )
+    if len(here.pairs) <= _SMALL:
+        effort = Effort.EXACT
+    aim = Aim(here.data + here.subgradient, problem.data.diagonal())
+    hessian = problem.structure.hessian(here.point, here.pairs, aim, effort > Effort.CHEAP)
     lower, upper = here.box()
     # At the bound the residual is zero by definition, but the model needs the true push.
     slack = here.point.fitted_at(here.pairs) - here.data
@@ -101,8 +108,7 @@ def _newton_step(
     elif effort == Effort.EXACT and len(here.pairs) <= max(_DENSE_LIMIT, 1.2 * problem.p):
         u, solved = quadratic.factorise(model, go_on), True
     else:
-        budget, strong = (80, 400, 2000)[effort], effort > Effort.CHEAP
-        u, solved = quadratic.iterate(model, accuracy, budget, strong, go_on)
+        u, solved = quadratic.iterate(model, accuracy, (100, 300, 1000)[effort], go_on)
     values = np.where(u <= model.lower, lower, here.values + u / scale)
     values = np.where(u >= model.upper, upper, values).clip(lower, upper)
     lift = hessian.diagonal_step(u) + np.zeros(problem.p)
@@ -135,23 +141,10 @@ def _backtrack(
     return here.point, ceiling, 0.0
 
 
-def _recentre(problem: Problem, point: Point, objective: float) -> tuple[Point, float]:
-    """Newton steps on the diagonal alone, while the variances are off on average.
-
-    That happens when a common factor is misfitted. It shifts the whole gradient, so the
-    violators that it suggests are the wrong ones.
-    """
-    none = Pairs(problem.p)
-    for _ in range(4):
-        slack = point.diagonal_slack(problem.data)
-        if not slack.any() or abs(np.mean(slack / problem.data.diagonal())) < 0.02:
-            break
-        hessian = problem.structure.hessian(problem, point, none, target=np.empty(0), single=True)
-        matrix, lift = point.matrix, hessian.diagonal_step(np.empty(0))
-        for length in 1, 0.5, 0.25, 0.125:
-            trial = problem.structure.point(
-                matrix.pairs, matrix.values, matrix.diagonal + length * lift
-            )
+def _rebalance(problem: Problem, point: Point, objective: float) -> tuple[Point, float]:
+    """Take the structure's cheap corrections while they help."""
+    for _ in range(3):
+        for trial in problem.structure.rebalanced(problem, point):
             if (value := problem.objective(trial)) < objective:
                 point, objective = trial, value
                 break

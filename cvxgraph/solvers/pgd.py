@@ -12,7 +12,7 @@ from ..linalg import dot
 from ..optimality import Conditions
 from ..problem import Problem
 from ..structures import Point
-from .run import Run
+from .run import Run, refuse_kinks
 
 
 def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
@@ -27,6 +27,8 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
                 return point, bound
         if run.must_stop(iteration, 20_000):
             break
+        if iteration % 300 == 299:
+            refuse_kinks(problem, point, "pgd")
 
         rounding = duality.objective_rounding(problem, point, objective) / 100
         for _ in range(60):

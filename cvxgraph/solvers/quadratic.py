@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +12,6 @@ import numpy as np
 from .. import linalg
 from ..linalg import Array, dot
 from ..structures.hessians import Hessian
-
-Operator = Callable[[Array], Array]
 
 
 @dataclass
@@ -46,55 +45,61 @@ class Quadratic:
 
 
 def iterate(
-    model: Quadratic, accuracy: float, budget: int, strong: bool, go_on: Callable[[], bool]
+    model: Quadratic, accuracy: float, budget: int, go_on: Callable[[], bool]
 ) -> tuple[Array, bool]:
     """Conjugate gradients on the free coordinates, fixing those that leave the box.
 
     Returns a descent step, and whether it met the relative ``accuracy`` within ``budget``
-    products. ``strong`` asks for the structure's costlier preconditioner.
+    products.
     """
     u, residual, value = np.zeros_like(model.gradient), -model.gradient, 0.0
-    free = model.movable(u, residual).astype(float)
-    best, lowest = None, 0.0
-
-    def precondition(r: Array) -> Array:
-        return free * (model.hessian.approximate_solve(free * r) if strong else r / model.diagonal)
-
+    free = model.movable(u, residual)
+    best, lowest, deepest, releases = None, 0.0, 0.0, 3
     while budget > 0 and go_on():
+        precondition = model.hessian.preconditioner(free.astype(float), model.curvature)
         direction = precondition(residual)
-        size, done, steps = dot(direction, residual), True, 0
-        clipped, loss = u, 0.0
-        while size > 0 and budget > 0 and go_on():
+        size, done, clipped, loss, negligible = dot(direction, residual), True, u, 0.0, 0.0
+        for steps in itertools.count(1):
+            if not (size > 0 and budget > 0 and go_on()):
+                break
             product = model.multiply(direction)
-            budget, steps, bend = budget - 1, steps + 1, dot(direction, product)
+            budget, bend = budget - 1, dot(direction, product)
             if not bend > 0:  # rounding has taken over
                 budget, done = 0, False
                 break
             length = size / bend
             u, residual = u + length * direction, residual - length * product
             value -= length * size / 2
+            deepest = min(deepest, value)
+            negligible = accuracy**2 * max(-value, -0.02 * deepest)
             scaled = precondition(residual)
             previous, size = size, dot(scaled, residual)
             next_gain = max(length, 1) * size / 2
-            done = next_gain <= -(accuracy**2) * value
             clipped = model.clip(u)
             outside = clipped - u
-            loss = dot(outside, outside * model.diagonal) / 2
+            loss, done = dot(outside, outside * model.diagonal) / 2, next_gain <= negligible
             if done or (loss > next_gain and steps > 1):
                 break
             direction = scaled + size / previous * direction
-        if done and loss <= -(accuracy**2) * value and dot(model.gradient, clipped) < 0:
+
+        # A coordinate may have been fixed only because of others that have since been fixed too.
+        wrongly_fixed = model.movable(clipped, residual) & ~free
+        regret = dot(residual * wrongly_fixed, residual / model.diagonal) / 2
+        release = done and releases > 0 and regret > max(-value / 2, 0)
+        finished = done and not release
+        if finished and loss <= negligible and value + loss < 0 and dot(model.gradient, clipped) < 0:
             return clipped, True
-        free[clipped != u] = 0
-        u, unclipped = clipped, value
-        residual = -model.gradient - model.multiply(u)
-        budget, value = budget - 1, model.value(u, residual)
+        if finished and not loss:
+            break
+        free = (free | (wrongly_fixed & release)) & (clipped == u)
+        u, unclipped, releases = clipped, value, releases - release
+        if loss:
+            residual = -model.gradient - model.multiply(u)
+            budget, value = budget - 1, model.value(u, residual)
         if value < lowest:
             best, lowest = u, value
-            if done and value - unclipped <= -(accuracy**2) * value:
+            if finished and value - unclipped <= negligible:
                 return u, True
-        if done and not loss:
-            break
     return (model.cauchy() if best is None else best), False
 
 

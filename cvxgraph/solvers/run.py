@@ -77,3 +77,13 @@ class Run:
         elif self.settings.seconds_left <= 0:
             self.limit_reached = "time_limit"
         return self.limit_reached is not None
+
+
+def refuse_kinks(problem: Problem, point: Point, method: str) -> None:
+    """Raise if a gradient method is hovering about a kink of the penalty."""
+    kink = problem.penalty.kink_near(point.matrix.magnitudes)
+    if kink is not None:
+        raise ValueError(
+            f"the penalty has a kink at t = {kink:.6g}, and method {method!r} handles kinks only "
+            "at zero. Use method 'scs' or 'clarabel'."
+        )

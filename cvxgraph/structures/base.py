@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ..sparse import Pairs, SparseSymmetric
 
 if TYPE_CHECKING:
     from ..problem import Problem
-    from .hessians import Hessian
+    from .hessians import Aim, Hessian
     from .programs import Program
 
 
@@ -142,12 +142,16 @@ class Structure(ABC):
         scaled = self.point(matrix.pairs, problem.clip(t * matrix.values), t * matrix.diagonal)
         return min(point, scaled, key=problem.objective)
 
+    @abstractmethod
+    def rebalanced(self, problem: Problem, point: Point) -> Iterator[Point]:
+        """Cheap corrections of gross errors of scale, most promising first. None if it has none."""
+
     def blocks(self, problem: Problem) -> list[Array]:
         """Groups of variables between which the solution is provably zero."""
         return [np.arange(problem.p)]
 
     @abstractmethod
-    def hessian(self, problem: Problem, point: Point, pairs: Pairs, **options: Any) -> Hessian: ...
+    def hessian(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> Hessian: ...
 
     @abstractmethod
     def program(self, problem: Problem, dual: bool = False) -> Program:

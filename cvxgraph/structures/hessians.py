@@ -7,8 +7,9 @@ number near one in any units, so single precision serves while Θ is well condit
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,11 +19,22 @@ from ..sparse import Pairs
 from .sandwich import Sandwich
 
 if TYPE_CHECKING:
-    from ..problem import Problem
     from .base import Point
 
 
+Operator = Callable[[Array], Array]
+
+
+class Aim(NamedTuple):
+    """What the fitted values should become, on the pairs and on the diagonal."""
+
+    pairs: Array
+    diagonal: Array
+
+
 class Hessian(ABC):
+    """``careful`` asks for double precision and for the strongest preconditioner."""
+
     diagonal: Array  # positive, and close to the true diagonal
 
     @abstractmethod
@@ -31,9 +43,10 @@ class Hessian(ABC):
     @abstractmethod
     def dense(self) -> Array: ...
 
-    def approximate_solve(self, residual: Array) -> Array:
-        """A preconditioner that may cost as much as a product."""
-        return residual / self.diagonal
+    def preconditioner(self, free: Array, added: Array | float) -> Operator:
+        """Nearly the inverse of H + diag(added) on the coordinates where ``free`` is one."""
+        reciprocal = free / (self.diagonal + added)
+        return lambda residual: residual * reciprocal
 
     def gradient_shift(self) -> Array | float:
         """What the best move of Θ's diagonal alone would add to the gradient."""
@@ -64,15 +77,13 @@ class PrecisionHessian(Hessian):
     the pairs is well conditioned and can be clipped.
     """
 
-    def __init__(
-        self, problem: Problem, point: Point, pairs: Pairs, target: Array, single: bool
-    ) -> None:
-        self._point, self._pairs = point, pairs
-        single = single and point.conditioning < 300 * point.p
+    def __init__(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> None:
+        self._point, self._pairs, self._careful = point, pairs, careful
+        single = not careful and point.conditioning < 300 * point.p
         self._W, self._deviations = _normalised(point.inverse, np.float32 if single else float)
         self._sandwich = Sandwich(self._W, pairs)
         self._factor = linalg.jittered_cholesky(lambda: self._W * self._W)
-        slack = point.diagonal_slack(problem.data) / self._deviations**2
+        slack = 1 - aim.diagonal / self._deviations**2
         self._own_step = linalg.cholesky_solve(self._factor, slack.astype(self._W.dtype))
         squared = pairs.of(self._W).astype(float) ** 2
         self.diagonal = 2 * np.maximum(1 - squared, 1e-8) ** 2 / (1 + squared)
@@ -99,19 +110,41 @@ class PrecisionHessian(Hessian):
         theta = self._point.matrix.dense() * self._deviations * self._deviations[:, None]
         return Sandwich(theta, self._pairs)
 
-    def approximate_solve(self, residual: Array) -> Array:
-        """V ↦ ΘVΘ, which is exact when every pair is free."""
-        return self._inverse.entries(self._inverse.left(residual / 2))
+    def preconditioner(self, free: Array, added: Array | float) -> Operator:
+        """The inverse Hessian V ↦ ΘVΘ, corrected for the fixed pairs if they are few."""
+        if not self._careful or np.any(added > self.diagonal):
+            return super().preconditioner(free, added)
+        inverse, p = self._inverse, self._pairs.p
+        if p * (p - 1) / 2 - free.sum() > min(2500, free.sum()):
+            return lambda residual: free * inverse.entries(inverse.left(free * residual / 2))
+        whole = Sandwich(inverse.W, Pairs.all(p))
+        own = whole.pairs.keys.searchsorted(self._pairs.keys)
+        fixed = np.setdiff1d(np.arange(len(whole.pairs)), own[free > 0])
+        factor = linalg.jittered_cholesky(lambda: _kronecker(inverse.W, whole.pairs[fixed]))
+
+        def solve(residual: Array) -> Array:
+            force = np.zeros(len(whole.pairs))
+            force[own] = free * residual / 2
+            if fixed.size:
+                force[fixed] = -linalg.cholesky_solve(factor, whole.entries(whole.left(force))[fixed])
+            return free * whole.entries(whole.left(force))[own]
+
+        return solve
 
     def dense(self) -> Array:
-        i, j = self._pairs.rows, self._pairs.cols
-        first, second = self._W[i], self._W[j]
-        coupling = linalg.whiten(self._factor, 2 * first * second)
-        result = linalg.gemm(-coupling, coupling, transpose_b=True)
-        for rows in row_blocks(max(i.size, 1)):
-            a, b = first[rows], second[rows]
-            result[rows] += 2 * (a[:, i] * b[:, j] + a[:, j] * b[:, i])
-        return result
+        W, pairs = self._W, self._pairs
+        coupling = linalg.whiten(self._factor, 2 * W[pairs.rows] * W[pairs.cols])
+        return 2 * _kronecker(W, pairs) - linalg.gemm(coupling, coupling, transpose_b=True)
+
+
+def _kronecker(W: Array, pairs: Pairs) -> Array:
+    """The matrix of V ↦ WVW on some pairs."""
+    i, j = pairs.rows, pairs.cols
+    result = np.empty((i.size, i.size))
+    for rows in row_blocks(i.size):
+        a, b = W[i[rows]], W[j[rows]]
+        result[rows] = a[:, i] * b[:, j] + a[:, j] * b[:, i]
+    return result
 
 
 class LaplacianHessian(Hessian):
@@ -121,12 +154,10 @@ class LaplacianHessian(Hessian):
     but the first is linear in a weight, so it needs no run of doubling steps.
     """
 
-    def __init__(
-        self, problem: Problem, point: Point, pairs: Pairs, target: Array, single: bool
-    ) -> None:
-        self._point, self._pairs, self._single = point, pairs, single
+    def __init__(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> None:
+        self._point, self._pairs, self._careful = point, pairs, careful
         self._resistance = point.scale_at(pairs)
-        self.diagonal = (-target / self._resistance).clip(1e-2, 1e12)
+        self.diagonal = (-aim.pairs / self._resistance).clip(1e-2, 1e12)
         self._stretch = np.sqrt(self.diagonal)
 
     @cached_property
@@ -137,7 +168,8 @@ class LaplacianHessian(Hessian):
             W = W - (row[:, None] + row)
         # A product takes second differences of WVW, and loses this ratio squared.
         cancellation = ((W.diagonal()[i] + W.diagonal()[j]) / self._resistance).max(initial=0)
-        W, s = _normalised(W, np.float32 if self._single and cancellation < 100 else float)
+        single = not self._careful and cancellation < 300
+        W, s = _normalised(W, np.float32 if single else float)
         unit = self._stretch / self._resistance
         return Sandwich(W, self._pairs), s[i] ** 2 * unit, s[j] ** 2 * unit, s[i] * s[j] * unit
 
@@ -150,11 +182,36 @@ class LaplacianHessian(Hessian):
         result -= first * ends[pairs.rows] + second * ends[pairs.cols]
         return result
 
+    def preconditioner(self, free: Array, added: Array | float) -> Operator:
+        """Where degrees are high, pairs that share a node couple by about 1/degree².
+
+        That makes H a diagonal plus a term of rank p, which Woodbury's identity inverts.
+        """
+        pairs = self._pairs
+        if free.sum() < 4.5 * pairs.p:
+            return super().preconditioner(free, added)
+        ends = np.array([pairs.rows, pairs.cols])
+        shares = 0.7 / (self._point.matrix.diagonal[ends] * self._resistance)
+        shared = (shares**2).sum(axis=0)
+        a, b = shares * self._stretch / np.sqrt(np.maximum(shared / 0.8, 1))
+        reciprocal = free / (self.diagonal * (1 - np.minimum(shared, 0.8)) + added)
+        nodes = 1 + pairs.node_sums(a * a * reciprocal, b * b * reciprocal)
+        factor = linalg.jittered_cholesky(
+            lambda: pairs.fill(np.zeros((pairs.p,) * 2, np.float32), a * b * reciprocal, nodes)
+        )
+
+        def solve(residual: Array) -> Array:
+            u = residual * reciprocal
+            y = linalg.cholesky_solve(factor, pairs.node_sums(a * u, b * u).astype(np.float32))
+            return u - reciprocal * (a * y[pairs.rows] + b * y[pairs.cols])
+
+        return solve
+
     def dense(self) -> Array:
         W, i, j = self._point.inverse, self._pairs.rows, self._pairs.cols
         root = np.sqrt(self._stretch / self._resistance)
         result = np.empty((i.size, i.size))
-        for rows in row_blocks(max(i.size, 1)):
+        for rows in row_blocks(i.size):
             potentials = (W[i[rows]] - W[j[rows]]) * root[rows, None]
             result[rows] = ((potentials[:, i] - potentials[:, j]) * root) ** 2
         return result

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -13,7 +14,7 @@ from ..errors import NoSolutionError
 from ..linalg import EPS, Array, row_blocks
 from ..sparse import Pairs, SparseSymmetric
 from .base import Point, Structure
-from .hessians import LaplacianHessian
+from .hessians import Aim, Hessian, LaplacianHessian
 from .programs import Program, laplacian_program
 from .resistance import Elimination
 
@@ -162,38 +163,65 @@ class Laplacian(Structure):
         return 1 / float(np.median(nearest)) if nearest.size else 1.0
 
     def start(self, problem: Problem) -> Point:
-        """The minimum spanning tree of the costs, with the weights that are optimal on it."""
+        """The minimum spanning tree of the costs, and the near neighbours that would improve it."""
         costs = problem.threshold(slice(None)) - problem.data
         tree = _spanning_tree(costs)
-        cost = tree.of(costs)
-        if len(tree) and cost.min() <= 0:
-            cost = np.where(cost > 0, cost, 1 / self.unit(problem))
-        weights = -problem.clip(-1 / cost)
-        for _ in range(0 if problem.penalty.linear else 200):
-            steep = weights * (problem.slopes(tree, weights) - tree.of(problem.data)) > 4
-            if not steep.any():
-                break
-            weights[steep] /= 2
-        return self.point(tree, -weights)
+        weights = _bridge_weights(problem, tree, tree.of(costs))
+        point, near = self.point(tree, -weights), _nearest(costs)
+        near = near[point.scale_at(near) > near.of(costs) * (1 + 1e-6)]
+        near = near[point.matrix.at(near) == 0]
+        if not len(near):
+            return point
+        pairs, order = tree.merge(near)
+        shares = np.concatenate([np.ones(len(tree)), np.full(len(near), 0.3)])[order]
+        shares *= len(tree) / shares.sum()
+        return self.point(pairs, -shares * _bridge_weights(problem, pairs, pairs.of(costs)))
 
-    def adapt(self, problem: Problem, point: Point) -> Point:
+    def rebalanced(self, problem: Problem, point: Point) -> Iterator[Point]:
         """Multiply each weight by its resistance over its cost, which is exact on a bridge."""
         pairs, values = point.matrix.pairs, point.matrix.values
         cost = problem.slopes(pairs, -values) - pairs.of(problem.data)
-        if not problem.penalty.linear or (cost <= 0).any():
-            return super().adapt(problem, point)
-        ratio = point.scale_at(pairs) / cost
-        if ((ratio > 0.8) & (ratio < 1.25)).all():
-            return point
-        return self.point(pairs, problem.clip(values * ratio))
+        if not (cost > 0).all():
+            return
+        scaled = problem.clip(values * (point.scale_at(pairs) / cost))
+        ratio = scaled / values
+        if ratio.max(initial=1) > 1.5 or ratio.min(initial=1) < 0.1:
+            if ratio.min() < 0.1:
+                yield self.point(pairs, scaled * (ratio > 0.1))
+            yield self.point(pairs, scaled)
 
-    def hessian(
-        self, problem: Problem, point: Point, pairs: Pairs, **options: Any
-    ) -> LaplacianHessian:
-        return LaplacianHessian(problem, point, pairs, **options)
+    def hessian(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> Hessian:
+        return LaplacianHessian(point, pairs, aim, careful)
 
     def program(self, problem: Problem, dual: bool = False) -> Program:
         return laplacian_program(problem, dual)
+
+
+def _bridge_weights(problem: Problem, pairs: Pairs, costs: Array) -> Array:
+    """The weight that each pair would have as a bridge, roughly if the penalty is not linear."""
+    if not (costs > 0).all():
+        costs = np.where(costs > 0, costs, 1 / problem.structure.unit(problem))
+    weights = -problem.clip(-1 / costs)
+    for _ in range(0 if problem.penalty.linear else 200):
+        steep = weights * (problem.slopes(pairs, weights) - pairs.of(problem.data)) > 4
+        if not steep.any():
+            break
+        weights[steep] /= 2
+    return weights
+
+
+def _nearest(costs: Array, k: int = 6) -> Pairs:
+    """Each node paired with its k cheapest neighbours."""
+    p, found = len(costs), []
+    for rows in row_blocks(p):
+        block = costs[rows].copy()
+        own = np.arange(len(block))
+        block[own, own + rows.start] = np.inf
+        for _ in range(k):
+            found.append((own + rows.start, block.argmin(axis=1)))
+            block[own, found[-1][1]] = np.inf
+    i, j = np.concatenate(found, axis=1)
+    return Pairs.between(p, i[i != j], j[i != j])
 
 
 def _spanning_tree(costs: Array) -> Pairs:

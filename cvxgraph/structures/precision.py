@@ -17,7 +17,7 @@ from ..linalg import EPS, Array
 from ..scan import violators
 from ..sparse import Pairs, SparseSymmetric
 from .base import Point, Structure
-from .hessians import PrecisionHessian
+from .hessians import Aim, Hessian, PrecisionHessian
 from .programs import Program, precision_program
 
 if TYPE_CHECKING:
@@ -171,10 +171,23 @@ class Precision(Structure):
         group = np.where(sizes < _BATCH, pooled, -1 - np.arange(sizes.size))[component]
         return [np.flatnonzero(group == label) for label in np.unique(group)]
 
-    def hessian(
-        self, problem: Problem, point: Point, pairs: Pairs, **options: Any
-    ) -> PrecisionHessian:
-        return PrecisionHessian(problem, point, pairs, **options)
+    def rebalanced(self, problem: Problem, point: Point) -> Iterator[Point]:
+        """A Newton step on the diagonal alone, if the variances are off on average.
+
+        That happens when a common factor is misfitted. It shifts the whole gradient, so the
+        violators that it suggests are the wrong ones.
+        """
+        matrix, variances = point.matrix, problem.S.diagonal()
+        if abs(np.mean(point.inverse.diagonal() / variances) - 1) > 0.02:
+            nothing = np.empty(0)
+            hessian = self.hessian(point, Pairs(problem.p), Aim(nothing, variances), False)
+            lift = hessian.diagonal_step(nothing)
+            del hessian
+            for length in 1, 0.5, 0.25, 0.125:
+                yield self.point(matrix.pairs, matrix.values, matrix.diagonal + length * lift)
+
+    def hessian(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> Hessian:
+        return PrecisionHessian(point, pairs, aim, careful)
 
     def program(self, problem: Problem, dual: bool = False) -> Program:
         return precision_program(problem, dual)

@@ -6,45 +6,54 @@ It is the Hessian of log det, and most of a solve's time.
 from __future__ import annotations
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..linalg import Array, gemm
 from ..sparse import Pairs
+
+
+_BAND = 128  # rows handled at a time, which keeps temporaries small and transposes in cache
 
 
 class Sandwich:
     def __init__(self, W: Array, pairs: Pairs) -> None:
         self.W, self.pairs = W, pairs
         p, m = pairs.p, len(pairs)
+        self._tops = range(0, p, _BAND)
         # BLAS does some twenty multiplications in the time that indexing does one.
-        self._sparse_left, self._sampled_right = 20 * m < p * p and p > 128, 45 * m < p * p
+        self._sparse_left = p > _BAND and 20 * m < p * p
+        self._sampled_right = p > _BAND and 33 * m < p * p
+        # Holds WV or V. It is reused, as mapping fresh memory costs as much as the product.
+        self._buffer = np.empty_like(W) if self._sparse_left else np.zeros_like(W)
         if self._sparse_left:
-            self._V, self._source = pairs.layout()
+            starts, columns, self._source = pairs.layout()
+            self._bands = [_band(starts[top : top + _BAND + 1], columns, W) for top in self._tops]
+            self._ends = starts[[*self._tops, p]]
         else:
-            self._V = np.zeros_like(W)
             self._cells = np.concatenate([pairs.keys, pairs.cols * p + pairs.rows])
-        if self._sampled_right and p > 128:
-            size = max(32, 2**16 // p)
+        if self._sampled_right:
+            size = max(32, 2**18 // W[0].nbytes)
             self._pieces = [slice(start, start + size) for start in range(0, m, size)]
         else:
-            self._sampled_right = False
-            tops = np.arange(0, p + 127, 128)
-            starts = pairs.rows.searchsorted(tops)
-            self._bands = [
-                (top, (pairs.rows[a:b] - top) * (p - top) + pairs.cols[a:b] - top)
-                for top, a, b in zip(tops[:-1], starts[:-1], starts[1:], strict=True)
-            ]
+            top = pairs.rows // _BAND * _BAND
+            cells = (pairs.rows - top) * (p - top) + pairs.cols - top
+            self._band_cells = np.split(cells, pairs.rows.searchsorted(self._tops[1:]))
 
     def left(self, values: Array, diagonal: Array | None = None) -> Array:
-        """WV."""
+        """WV, valid until the next call."""
+        W, buffer = self.W, self._buffer
         if diagonal is None:
-            diagonal = np.zeros(self.pairs.p)
+            diagonal = np.zeros(len(W))
         if not self._sparse_left:
-            cells = self._V.reshape(-1)
-            cells[self._cells] = np.concatenate([values, values], dtype=self.W.dtype)
-            cells[:: self.pairs.p + 1] = diagonal
-            return gemm(self.W, self._V)
-        self._V.data = np.concatenate([values, diagonal], dtype=self.W.dtype)[self._source]
-        return _transposed(self._V @ self.W)
+            cells = buffer.reshape(-1)
+            cells[self._cells] = np.concatenate([values, values], dtype=W.dtype)
+            cells[:: len(W) + 1] = diagonal
+            return gemm(W, buffer)
+        data = np.concatenate([values, diagonal], dtype=W.dtype)[self._source]
+        for k, (top, band) in enumerate(zip(self._tops, self._bands, strict=True)):
+            band.data = data[self._ends[k] : self._ends[k + 1]]
+            buffer[:, top : top + _BAND] = (band @ W).T
+        return buffer
 
     def diagonal(self, left: Array) -> Array:
         """The diagonal of WVW, from WV."""
@@ -57,17 +66,13 @@ class Sandwich:
             parts = [np.vecdot(left[rows[piece]], W[cols[piece]]) for piece in self._pieces]
         else:
             parts = [
-                gemm(left[top : top + 128], W[top:], transpose_b=True).take(cells)
-                for top, cells in self._bands
+                gemm(left[top : top + _BAND], W[top:], transpose_b=True).take(cells)
+                for top, cells in zip(self._tops, self._band_cells, strict=True)
             ]
         return np.concatenate([np.empty(0), *parts])
 
 
-def _transposed(matrix: Array) -> Array:
-    """Copied in strips, which keeps the strided side in cache."""
-    result = np.empty_like(matrix)
-    for start in range(0, len(matrix), 128):
-        result[:, start : start + 128] = matrix[start : start + 128].T
-    return result
-
-
+def _band(starts: Array, columns: Array, W: Array) -> sp.csr_array:
+    own = columns[starts[0] : starts[-1]]
+    shape = len(starts) - 1, len(W)
+    return sp.csr_array((np.empty(own.size, W.dtype), own, starts - starts[0]), shape)
