@@ -1,8 +1,38 @@
 """Learn graphs by convex optimisation, with a proof for every answer."""
 
+from importlib import import_module
+from typing import Any
+
+from . import generators, metrics
+from .certificate import Certificate
 from .errors import ConvergenceWarning, NoSolutionError, TooLargeError
 from .inputs import covariance, from_distances
 from .models import alpe, decompose, glasso, gle, mle, ngl
+from .paths import Path, path
 from .penalties import L1, MCP, SCAD, ElasticNet, LogSum, Penalty
 from .problem import Problem
+from .result import Result
+from .selection import Selection, select
 from .solvers import solve
+from .verification.cases import case, cases
+from .verification.certify import certify
+from .verification.crosscheck import crosscheck
+from .verification.planted import planted
+from .verification.suite import assert_conforms, verify
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "L1", "MCP", "SCAD", "Certificate", "ConvergenceWarning", "ElasticNet", "LogSum",
+    "NoSolutionError", "Path", "Penalty", "Problem", "Result", "Selection", "TooLargeError",
+    "alpe", "assert_conforms", "case", "cases", "certify", "covariance", "crosscheck", "decompose",
+    "from_distances", "generators", "glasso", "gle", "metrics", "mle", "ngl", "path", "planted",
+    "select", "solve", "verify",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """These modules load CVXPY, scikit-learn or matplotlib, so they wait until they are used."""
+    if name in ("reference", "estimators", "plots"):
+        return import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -12,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import duality
+from .display import Tabular
 from .linalg import Array
 from .optimality import Conditions
 from .problem import Problem
@@ -48,7 +48,7 @@ class Support:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Tabular):
     """``objective`` − optimum ≤ ``gap``, and the verdict is "optimal" if gap ≤ ``tol`` × p.
 
     A concave penalty has no global bound. There the gap is that of the weighted ℓ1 problem
@@ -80,11 +80,9 @@ class Certificate:
     def dual(self) -> Array | None:
         """The feasible dual point Z behind the gap, or None if none was found."""
         problem, slack = self.problem, self.slack
-        if self.matrix is None or self.gap == np.inf:
-            return None
-        if slack is None:
+        if slack is None and self.matrix is not None and self.gap < np.inf:
             slack = Conditions(problem, problem.structure.at(self.matrix)).slack()
-        return problem.structure.covariance(problem.data + slack)
+        return None if slack is None else problem.structure.covariance(problem.data + slack)
 
     @cached_property
     def support(self) -> Support:
@@ -125,7 +123,6 @@ class Certificate:
         return json.dumps(self.to_dict(), indent=indent)
 
     def rows(self) -> list[tuple[str, str]]:
-        """The lines of the printed form."""
         rows = [("verdict", str(self.verdict))]
         if self.verdict != "infeasible":
             per_variable = f"{self.gap / self.problem.p:.1e} per variable, tol {self.tol:g}"
@@ -140,22 +137,6 @@ class Certificate:
                 rows.append(("pairs", ", ".join(f"{count} {name}" for name, count in counts)))
         rows += [("constraint", str(check)) for check in self.constraints]
         return rows + [("hint", hint) for hint in self.hints]
-
-    def __repr__(self) -> str:
-        return as_text(self.rows())
-
-    def _repr_html_(self) -> str:
-        return as_html(self.rows())
-
-
-def as_text(rows: Sequence[tuple[str, str]]) -> str:
-    return "\n".join(f"{name:<12} {text}" for name, text in rows)
-
-
-def as_html(rows: Sequence[tuple[str, str]]) -> str:
-    cell = '<{0} style="text-align:left">{1}</{0}>'.format
-    lines = (f"<tr>{cell('th', name)}{cell('td', html.escape(text))}</tr>" for name, text in rows)
-    return f"<table>{''.join(lines)}</table>"
 
 
 def _finite(value: float) -> float | None:

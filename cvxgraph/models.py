@@ -10,6 +10,7 @@ from .penalties import L1, MCP, SCAD
 from .problem import Problem
 from .result import Result
 from .solvers import announce, as_point, attempt
+from .solvers.floor import with_floor
 from .solvers.run import Settings
 from .structures import Point
 from .weights import Reweighted, Weights
@@ -102,10 +103,16 @@ CONCAVE = {"mcp": MCP, "scad": SCAD}
 
 
 def ngl(
-    S: Any, lam: float, penalty: str = "mcp", *, mask: Any = None, **options: Unpack[Options]
+    S: Any,
+    lam: float,
+    penalty: str = "mcp",
+    *,
+    unit: float = 1.0,
+    mask: Any = None,
+    **options: Unpack[Options],
 ) -> Result:
     """NGL-MCP or NGL-SCAD: a concave penalty on a Laplacian, reweighted from the MLE."""
-    concave = CONCAVE[inputs.choice(penalty, "penalty", CONCAVE)](lam)
+    concave = CONCAVE[inputs.choice(penalty, "penalty", CONCAVE)](lam, unit=unit)
     problem = Problem(S, "laplacian", mask=mask)
     settings, warm = _prepare(problem, options)
     warm = warm or attempt(problem, settings)[1]

@@ -206,12 +206,20 @@ class LogSum(_BuiltIn):
 
 
 class _Tapered(_BuiltIn):
-    """Slope λ up to t = λ·start, then falling linearly to zero at t = λ·end. Concave."""
+    """Slope λ up to t = λ·start, then falling linearly to zero at t = λ·end. Concave.
+
+    λ is both a slope and a size of t, which ties these penalties to the units of S. They act on
+    t/``unit`` with weight λ·``unit``, so a unit that follows the data frees them.
+    """
 
     convex = False
-    lam: float
-    start: float
-    end: float
+
+    def __init__(
+        self, lam: float, start: float, end: float, unit: float, weights: Any, **shown: float
+    ) -> None:
+        self.lam, stretch = number(lam, "lam"), number(unit, "unit", positive=True) ** 2
+        self.start, self.end = start * stretch, end * stretch
+        super().__init__(weights, lam=self.lam, **shown)
 
     def expression(self, t: Any) -> Any:
         import cvxpy as cp
@@ -226,24 +234,23 @@ class _Tapered(_BuiltIn):
         return self.lam * t - beyond**2 / (2 * (self.end - self.start))
 
     def slope(self, t: Array) -> Array:
-        return np.clip((self.end * self.lam - t) / (self.end - self.start), 0, self.lam)
+        t = np.minimum(t, self.end * self.lam)
+        return np.minimum((self.end * self.lam - t) / (self.end - self.start), self.lam)
 
 
 class MCP(_Tapered):
     """The minimax concave penalty: slope max(λ − t/γ, 0)."""
 
-    def __init__(self, lam: float, gamma: float = 1.01, weights: Any = None) -> None:
-        self.lam = number(lam, "lam")
-        self.start, self.end = 0.0, number(gamma, "gamma", positive=True)
-        super().__init__(weights, lam=self.lam, gamma=self.end)
+    def __init__(
+        self, lam: float, gamma: float = 1.01, weights: Any = None, unit: float = 1.0
+    ) -> None:
+        super().__init__(lam, 0, number(gamma, "gamma", positive=True), unit, weights, gamma=gamma)
 
 
 class SCAD(_Tapered):
     """Smoothly clipped absolute deviation: slope λ up to t = λ, and zero from t = aλ."""
 
-    def __init__(self, lam: float, a: float = 2.01, weights: Any = None) -> None:
-        self.lam = number(lam, "lam")
-        self.start, self.end = 1.0, number(a, "a")
-        if self.end <= 1:
+    def __init__(self, lam: float, a: float = 2.01, weights: Any = None, unit: float = 1.0) -> None:
+        if number(a, "a") <= 1:
             raise ValueError(f"SCAD's a must exceed 1: got {a}")
-        super().__init__(weights, lam=self.lam, a=self.end)
+        super().__init__(lam, 1, a, unit, weights, a=a)

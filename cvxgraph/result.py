@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import duality, linalg
-from .certificate import Certificate, as_html, as_text
+from .certificate import Certificate
+from .display import Tabular
 from .inputs import Labels, labelled
 from .linalg import Array
 from .problem import Problem
@@ -44,7 +45,7 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Tabular):
     """An answer with its certificate. Dense matrices are formed when first read."""
 
     problem: Problem
@@ -53,6 +54,7 @@ class Result:
     method: str
     history: Sequence[Step]
     rounds: Sequence[Result] = ()  # of reweighting, each with its own problem and certificate
+    known_residual: Array | None = None  # with a floor, Σ_R does not follow from Θ
 
     @property
     def objective(self) -> float:
@@ -79,6 +81,8 @@ class Result:
     @cached_property
     def residual(self) -> Array:
         """Σ_R: what the entries held at the bound leave unexplained. Zero without a bound."""
+        if self.known_residual is not None:
+            return self.known_residual
         problem = self.problem
         residual = np.zeros_like(problem.S)
         if problem.bound < np.inf:
@@ -135,7 +139,6 @@ class Result:
         return plots.draw(self, kind, **options)
 
     def rows(self) -> list[tuple[str, str]]:
-        """The lines of the printed form."""
         size = f"{self.problem.p} variables, {len(self.matrix.pairs)} edges"
         if self.problem.bound < np.inf:
             size += f", {np.count_nonzero(self.residual) // 2} residual edges"
@@ -145,9 +148,3 @@ class Result:
             ("method", f"{self.method}, {steps}"),
             *self.certificate.rows(),
         ]
-
-    def __repr__(self) -> str:
-        return as_text(self.rows())
-
-    def _repr_html_(self) -> str:
-        return as_html(self.rows())

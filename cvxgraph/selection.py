@@ -1,0 +1,161 @@
+"""Choose a model's parameters by extended BIC or by cross-validated likelihood."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import inputs, linalg
+from .display import Tabular
+from .errors import NoSolutionError
+from .linalg import Array
+from .paths import Family, Parameters, Path, PathPoint, trace
+from .result import Result
+from .solvers import announce
+
+_EXTENSIONS = 3  # times that a default grid grows past an end that was chosen
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Tabular):
+    """The chosen point of a path. Lower ``scores`` are better; ∞ marks an unusable point."""
+
+    result: Result
+    parameters: Parameters
+    criterion: str
+    path: Path
+    scores: Array
+    at_edge: bool  # the choice is an end of the grid, so a better one may lie beyond
+
+    def rows(self) -> list[tuple[str, str]]:
+        chosen = ", ".join(f"{name} = {value:.6g}" for name, value in self.parameters.items())
+        edge = ", at the end of the grid" * self.at_edge
+        return [("selected", f"{chosen} by {self.criterion}{edge}"), *self.result.rows()]
+
+
+def deviance(result: Result, S: Array) -> float:
+    """−log det Θ + ⟨S, Θ⟩ for the model's overall precision Θ. ∞ if it has none."""
+    if result.problem.bound < np.inf:
+        factor = linalg.cholesky(result.covariance + result.residual)
+        if factor is None:
+            return np.inf
+        return linalg.log_determinant(factor) + float((linalg.invert(factor) * S).sum())
+    problem, matrix = result.problem, result.matrix
+    fit = 2 * linalg.dot(matrix.pairs.of(S), matrix.values)
+    return fit + linalg.dot(S.diagonal(), matrix.diagonal) - problem.structure.at(matrix).logdet
+
+
+def extended_bic(result: Result, n: int, sparsity: float = 0.5) -> float:
+    """n × deviance + (log n + 4 × sparsity × log p) × parameters."""
+    problem, count = result.problem, len(result.matrix.pairs)
+    if problem.bound < np.inf and result.residual.any():
+        # A residual frees an entry that the bound holds, and the bound is one parameter more.
+        count = 1 + np.count_nonzero((result.precision != 0) | (result.residual != 0)) // 2
+        count -= problem.p // 2
+    price = np.log(n) + 4 * sparsity * np.log(problem.p)
+    return n * deviance(result, problem.S) + price * count
+
+
+def _scored(points: Sequence[PathPoint], score: Any) -> Array:
+    """Each point is scored on a copy, so that the dense matrices it needs are not kept."""
+    usable = [(point.result and point.result.certificate.passed, point.result) for point in points]
+    return np.array([score(replace(result)) if ok and result else np.inf for ok, result in usable])
+
+
+def _held_out(family: Family, grid: Sequence[Parameters], X: Array, test: Array, center: bool) -> Array:
+    train = np.delete(X, test, axis=0)
+    S = inputs.covariance(X[test] - (train.mean(axis=0) if center else 0), center=False)
+    points = trace(family.on(inputs.covariance(train, center)).solver(), grid, progress=False)
+    return len(test) / len(X) * _scored(points, lambda result: deviance(result, S))
+
+
+def select(
+    X: Any,
+    model: str = "alpe",
+    grid: Iterable[Any] | None = None,
+    *,
+    criterion: str = "ebic",
+    n: int | None = None,
+    center: bool = True,
+    folds: int = 5,
+    n_jobs: int | None = None,
+    points: int = 20,
+    fixed: Parameters | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Selection:
+    """Solve a ``path`` and pick its best point.
+
+    X holds observations or, if their number ``n`` is given, their covariance. ``criterion`` is
+    "ebic" or "cv", which needs observations and runs its contiguous ``folds`` through joblib.
+    ``fixed`` pins one parameter of the decomposition. A default grid grows if its end is chosen.
+    """
+    inputs.choice(criterion, "criterion", ("ebic", "cv"))
+    if n is None:
+        rows = inputs.observations(X)[0]
+        size, S = len(rows), inputs.covariance(X, center)
+        if criterion == "cv" and inputs.count(folds, "folds", 2) > size:
+            raise ValueError(f"{folds} folds need at least as many observations, not {size}")
+    elif criterion == "cv":
+        raise ValueError("cross-validation needs observations, not a covariance: use 'ebic'")
+    else:
+        size, S = inputs.count(n, "n", 1), X
+    family = Family.checked(S, model, **options)
+    solve, weight, pinned = family.solver(), family.names[0], fixed or {}
+    for name in pinned:
+        inputs.choice(name, "parameter", family.names)
+
+    def evaluate(wanted: Iterable[Parameters]) -> tuple[list[PathPoint], Array]:
+        distinct = {tuple((each | pinned).values()): each | pinned for each in wanted}
+        solved = trace(solve, list(distinct.values()), progress)
+        if criterion == "ebic":
+            return solved, _scored(solved, lambda result: extended_bic(result, size))
+        from joblib import Parallel, delayed
+
+        by_fold = Parallel(n_jobs)(
+            delayed(_held_out)(family, list(distinct.values()), rows, test, center)
+            for test in np.array_split(np.arange(size), folds)
+        )
+        valid = _scored(solved, lambda result: deviance(result, family.base.S)) < np.inf
+        return solved, np.where(valid, sum(by_fold), np.inf)
+
+    solved, scores = evaluate(family.grid(grid, points))
+    for attempts_left in range(_EXTENSIONS * (grid is None), -1, -1):
+        best = _first_best(scores)
+        direction = 0 if weight in pinned else _open_end(family, solved, scores, best)
+        if not (direction and attempts_left):
+            break
+        chosen = solved[best].parameters
+        beyond = (chosen | {weight: chosen[weight] * 2.0 ** (direction * k)} for k in (1, 2, 3))
+        more, more_scores = evaluate(beyond)
+        solved, scores = solved + more, np.concatenate([scores, more_scores])
+
+    result = solved[best].result or next((point.result for point in solved if point.result), None)
+    if result is None:
+        raise NoSolutionError(solved[0].error)
+    if scores[best] == np.inf and result.certificate.passed:
+        raise ValueError(
+            f"no point of the grid can be scored by {criterion}: each lacks a solution on some "
+            "fold, or a positive definite covariance. Try a stronger penalty."
+        )
+    parameters = next(point.parameters for point in solved if point.result is result)
+    return Selection(announce(result), parameters, criterion, Path(solved), scores, bool(direction))
+
+
+def _first_best(scores: Array) -> int:
+    """Scores equal up to the solver's accuracy count as tied, and the earliest wins."""
+    finite = scores[np.isfinite(scores)]
+    return int(np.argmax(scores <= scores.min() + 1e-7 * np.ptp(finite))) if finite.size else 0
+
+
+def _open_end(family: Family, solved: Sequence[PathPoint], scores: Array, best: int) -> int:
+    """+1 or −1 if the best point has the largest or least weight and one beyond could differ."""
+    weights = np.array([point.parameters[family.names[0]] for point in solved])
+    if scores[best] == np.inf or family.base.p < 2:
+        return 0
+    if weights[best] == weights.max() and weights[best] < family.emptying:
+        return 1
+    return -1 if 0 < weights[best] == weights.min() else 0

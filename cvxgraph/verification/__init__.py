@@ -1,0 +1,1 @@
+"""Judge other people's answers and solvers."""

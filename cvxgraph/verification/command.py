@@ -1,0 +1,70 @@
+"""An outside program as a solver. It talks through files, and no shell is involved."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+from .. import inputs
+from ..files import read_matrix
+from ..fitting import MODELS
+from ..linalg import Array
+
+
+class Command:
+    """Runs a command line with {S}, {out}, {lam}, {gamma} and {weights} filled in.
+
+    A command without placeholders gets S's file, the model's numbers and the output file appended.
+    """
+
+    def __init__(self, command: str, model: str, time_limit: float = 60) -> None:
+        self.words, self.names = shlex.split(command), MODELS[model][1]
+        self.time_limit = inputs.number(time_limit, "the time limit", positive=True)
+        if not self.words or shutil.which(self.words[0]) is None:
+            raise ValueError(f"cannot find the program to run in {command!r}")
+        used = set(re.findall(r"\{(S|out|lam|gamma|weights)\}", command))
+        needed = ["S", *self.names, "out"]
+        if not used:
+            self.words += [f"{{{name}}}" for name in needed]
+        elif used - {"weights"} != set(needed):
+            wanted = " ".join(f"{{{name}}}" for name in needed)
+            raise ValueError(f"a command for {model} must use the placeholders {wanted}")
+        self.takes_weights = "weights" in used
+
+    def __call__(self, S: Array, *numbers: float, weights: Array | None = None) -> Any:
+        with tempfile.TemporaryDirectory(prefix="cvxgraph-") as folder:
+            files = {name: Path(folder, f"{name}.csv") for name in ("S", "weights", "out", "log")}
+            np.savetxt(files["S"], S, "%.17g", ",")
+            np.savetxt(files["weights"], 1 - np.eye(len(S)) if weights is None else weights, "%.17g", ",")
+            values = files | dict(zip(self.names, map(float, numbers), strict=True))
+            pattern = re.compile(rf"\{{({'|'.join(['S', 'weights', 'out', *self.names])})\}}")
+            self._run([pattern.sub(lambda m: str(values[m[1]]), w) for w in self.words], files["log"])
+            if not files["out"].exists():
+                raise RuntimeError("the program wrote nothing to its output file")
+            return read_matrix(files["out"])
+
+    def _run(self, words: list[str], log: Path) -> None:
+        with log.open("wb") as sink:
+            process = psutil.Popen(words, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
+        try:
+            status = process.wait(self.time_limit)
+        except BaseException as error:
+            for each in [*process.children(recursive=True), process]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    each.kill()
+            process.wait()
+            if isinstance(error, psutil.TimeoutExpired):
+                raise TimeoutError(f"no answer within the time limit, {self.time_limit:g} s") from None
+            raise
+        if status:
+            last = log.read_text(errors="replace").strip()[-300:]
+            raise RuntimeError(f"the program exited with status {status}: {last}")

@@ -1,0 +1,155 @@
+"""Which nearby program a wrong answer does solve. Each guess is kept only if it is certified."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+from .. import duality, linalg
+from ..certificate import Certificate
+from ..errors import NoSolutionError
+from ..linalg import Array
+from ..optimality import Conditions
+from ..penalties import L1
+from ..problem import Problem
+from ..solvers.rounding import rounded
+from ..sparse import SparseSymmetric
+from .candidates import feasible
+from .polish import polished
+
+Guesses = Iterator[tuple[str, Problem]]
+
+_RATIOS = {2: "twice", 0.5: "half", 4: "four times", 0.25: "a quarter of"}
+
+
+def diagnose(matrix: Array, proof: Certificate) -> list[str]:
+    """Sentences about a finite candidate that failed. Single mistakes are tried before pairs."""
+    problem, tol = proof.problem, proof.tol
+    with np.errstate(all="ignore"):
+        readings = _other_readings(problem, matrix, proof)
+        hints = [text for text, other in readings if _solves(problem, other, tol)]
+        singles = [*_other_constraints(problem, matrix), *_other_data(problem, matrix)]
+        doubles = (
+            (f"{first}, and {second}", both)
+            for first, changed in singles
+            for second, both in _other_penalties(changed, matrix)
+        )
+        for guesses in [*_other_penalties(problem, matrix), *singles], doubles:
+            if not hints or guesses is not doubles:
+                hints += [f"optimal {how}." for how, other in guesses if _solves(other, matrix, tol)]
+    if not hints and proof.gap < 0.05 * problem.p:
+        hints.append(
+            f"it solves this program, but only to tol = {1.05 * proof.gap / problem.p:.2g}, and no "
+            "nearby program that was tried: the solver may have stopped early."
+        )
+    return hints
+
+
+def _solves(problem: Problem, matrix: Array, tol: float) -> bool:
+    point, enough = feasible(problem, matrix)[0], tol * problem.p
+    if point is None:
+        return False
+    try:
+        problem.structure.check(problem)
+        # Most guesses are far off, and show it without a solve.
+        if all(Conditions(problem, near).guess() > 300 * enough for near in rounded(problem, matrix)):
+            return False
+        own = duality.quick_bound(Conditions(problem, point))
+        return own.gap <= enough or polished(problem, point, own, tol).passed
+    except NoSolutionError:
+        return False
+
+
+def _other_readings(
+    problem: Problem, matrix: Array, proof: Certificate
+) -> Iterator[tuple[str, Array]]:
+    """The same program, with the matrix meant as something else."""
+    symmetric = matrix / 2 + matrix.T / 2
+    if problem.structure.nullity:
+        inverse = linalg.centre(scipy.linalg.pinvh(linalg.centre(symmetric), rtol=1e-13))
+        weights = symmetric - np.diag(symmetric.diagonal())
+        laplacian = np.diag(weights.sum(axis=1)) - weights
+        yield "it is the adjacency matrix of the optimum: pass its Laplacian.", laplacian
+        yield "it is the optimum plus J = 11ᵀ/p: subtract that.", matrix - 1 / problem.p
+    else:
+        inverse = scipy.linalg.pinvh(symmetric, rtol=0)
+    yield "it is the covariance of the optimum: pass its inverse, the precision.", inverse
+    if proof.witness is not None and proof.witness.matrix is not None:
+        factor = np.median(matrix.diagonal() / proof.witness.matrix.diagonal)
+        if abs(factor - 1) > 1e-4:
+            yield f"it is {factor:.6g} times the optimum.", matrix / factor
+
+
+def _other_constraints(problem: Problem, matrix: Array) -> Guesses:
+    largest = np.abs(np.triu(matrix, 1)).max()
+    if problem.bound < np.inf:
+        yield f"if the bound {problem.bound:.6g} is ignored", problem.replace(bound=np.inf)
+    if np.count_nonzero(np.abs(np.triu(matrix, 1)) > largest * (1 - 1e-6)) > 1 or (
+        problem.bound < np.inf
+    ):
+        yield f"for the bound {largest:.6g}", problem.replace(bound=largest)
+    if problem.mask is not None:
+        yield "if the mask is ignored", problem.replace(mask=None)
+    if problem.penalty.linear and problem.penalty.weights is not None:
+        plain = L1(problem.penalty.slope_at_zero)
+        yield "if the per-pair weights are ignored", problem.replace(penalty=plain)
+
+
+def _other_penalties(problem: Problem, matrix: Array) -> Guesses:
+    """The weight that the entries inside the bound call for, on average."""
+    point = feasible(problem, matrix)[0]
+    if point is None or not problem.penalty.linear:
+        return
+    theta, given = point.matrix, problem.penalty.slope_at_zero
+    values = theta.values * (theta.magnitudes < problem.bound * (1 - 1e-4))
+    slack = point.fitted_at(theta.pairs) - theta.pairs.of(problem.data)
+    total = (problem.weights.at(theta.pairs) * np.abs(values)).sum()
+    weight = max(linalg.dot(slack, values) / total, 0) if total else np.abs(problem.data).max()
+    if not total:
+        weight = np.abs(np.triu(problem.S, 1)).max()
+    if not np.isfinite(weight):
+        return
+    symbol, relation = "λ" if problem.structure.nullity else "γ", f"not the {given:.6g} given"
+    for ratio, words in (_RATIOS | {0: ""}).items():
+        if given and abs(weight / given - ratio) < 2e-3 * max(ratio, 0.5):
+            weight = ratio * given
+            relation = f"{words} the {symbol} given" if ratio else "as if there were no penalty"
+    if abs(weight - given) > 2e-3 * given:
+        changed = problem.replace(penalty=L1(weight, problem.weights))
+        yield f"for {symbol} = {weight:.6g}, {relation}", changed
+
+
+def _other_data(problem: Problem, matrix: Array) -> Guesses:
+    S, point = problem.S, feasible(problem, matrix)[0]
+
+    def on(other: Any) -> Problem:
+        structure, penalty, labels = problem.structure, problem.penalty, problem.labels
+        return Problem(other, structure, penalty, bound=problem.bound, mask=problem.mask, labels=labels)
+
+    if point is None:
+        return
+    variances = S.diagonal()
+    if variances.min() > 0 and not np.allclose(variances, 1):
+        yield "for the correlation matrix in place of the covariance", on(linalg.correlation(S))
+    if problem.structure.nullity:
+        theta: SparseSymmetric = point.matrix
+        penalty = linalg.dot(problem.slopes(theta.pairs, theta.magnitudes), theta.magnitudes)
+        factor = np.divide(problem.p - 1 - penalty, problem.fit(theta))
+    else:
+        factor = np.median(point.inverse.diagonal() / variances)
+        added = float(np.median(point.inverse.diagonal() - variances))
+        if 1e-4 * variances.min() < added < 1e30 * variances.max():
+            given = problem.penalty.slope_at_zero
+            added = given if abs(added - given) < 5e-3 * given else added
+            words = f"with a penalised diagonal, which adds {added:.6g} to that of S"
+            yield words, on(S + added * np.eye(problem.p))
+    if 1e-30 < factor < 1e30 and abs(factor - 1) > 1e-4:
+        n, words = round(max(factor, 1) / abs(factor - 1)), f"for S times {factor:.6g}"
+        exact = n / (n - 1) if factor > 1 and n > 1 else (n - 1) / n
+        if n > 2 and abs(factor - exact) < 0.02 * abs(exact - 1) / n**0.5:
+            divisors = "n − 1 in place of n" if factor > 1 else "n in place of n − 1"
+            factor, words = exact, f"{words}, as when dividing by {divisors} with n = {n}"
+        yield words, on(S * factor)

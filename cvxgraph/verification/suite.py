@@ -1,0 +1,97 @@
+"""``verify``: run a solver on the conformance suite."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import progress
+from ..display import Tabular
+from .cases import SIZES, Case, Outcome, Solver, cases
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Tabular):
+    outcomes: list[Outcome]
+    tol: float
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if not outcome.passed]
+
+    def plot(self, **options: Any) -> Any:
+        from .. import plots
+
+        return plots.report(self, **options)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "cases": [
+                {"name": o.case.name, "passed": o.passed, "error": o.error, "seconds": o.seconds}
+                | (o.certificate.to_dict() if o.certificate else {"verdict": o.verdict})
+                for o in self.outcomes
+            ],
+        }
+
+    def rows(self) -> list[list[str]]:
+        rows = [["case", "p", "verdict", "gap / p", "seconds"]]
+        for o in self.outcomes:
+            p, gap = len(o.case.S), o.certificate.gap if o.certificate else np.inf
+            shown = f"{gap / p:.1e}" if gap < np.inf else ""
+            rows.append([o.case.name, str(p), o.verdict, shown, f"{o.seconds:.3f}"])
+        return rows
+
+    def notes(self) -> list[str]:
+        notes = [f"{o.case.name}: {o.reason} Reproduce: {o.reproduce}" for o in self.failures]
+        total, first = len(self.outcomes), self.outcomes[0].case
+        if first.model != "mle" and all(o.case.weights is None for o in self.outcomes):
+            notes.append("Per-pair weights were not tested.")
+        return [*notes, f"{total - len(self.failures)} of {total} cases pass at tol = {self.tol:g}."]
+
+
+def run(solver: Solver, suite: Sequence[Case], tol: float) -> Report:
+    outcomes = []
+    with progress.bar("verify", len(suite)) as advance:
+        for case in suite:
+            outcomes.append(case.run(solver, tol))
+            advance(case.name)
+    return Report(outcomes, tol)
+
+
+def verify(
+    solver: Solver,
+    model: str,
+    tol: float = 1e-6,
+    *,
+    weights: bool | None = None,
+    sizes: Sequence[int] = SIZES,
+    seed: int = 0,
+) -> Report:
+    """Certify a solver's answer to each case of the suite for a model.
+
+    The solver is called as "mle", "gle", "glasso" or "decompose" is, and returns anything that
+    ``certify`` reads. Per-pair weights are tested if it has a parameter named ``weights``.
+    """
+    if not callable(solver):
+        raise ValueError(f"the solver must be a function, not {type(solver).__name__}")
+    if weights is None:
+        with contextlib.suppress(ValueError):  # compiled functions may have no signature
+            weights = "weights" in inspect.signature(solver).parameters
+    return run(solver, cases(model, weights=bool(weights), sizes=sizes, seed=seed), tol)
+
+
+def assert_conforms(solver: Solver, model: str, tol: float = 1e-6, **options: Any) -> None:
+    """Raise ``AssertionError``, with the report, unless ``verify`` passes."""
+    __tracebackhide__ = True
+    if not (report := verify(solver, model, tol, **options)).passed:
+        raise AssertionError(f"\n{report}")
