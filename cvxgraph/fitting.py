@@ -21,8 +21,10 @@ from .selection import Selection, select
 from .solvers import solve
 
 
-def _m_matrix(S: Any, gamma: float, mask: Any = None, **options: Any) -> Result:
-    return solve(Problem(S, "m-matrix", L1(gamma), mask=mask), **options)
+def _m_matrix(
+    S: Any, gamma: float, weights: Any = None, mask: Any = None, **options: Any
+) -> Result:
+    return solve(Problem(S, "m-matrix", L1(gamma, weights), mask=mask), **options)
 
 
 # Each model's function, and the parameters that it takes after S.

@@ -131,19 +131,26 @@ def symmetrised(array: Array, name: str, labels: Labels, advice: str = "") -> Ar
 
 def aligned(array: Array, own: Labels | None, name: str, labels: Labels) -> Array:
     """A square matrix in the order of ``labels``, matched by name when both sides have names."""
-    positional = list(range(len(labels)))
     if len(array) != len(labels):
         raise ValueError(f"{name} has shape {array.shape}, but S has {len(labels)} variables")
     if own is None or own == labels:
         return array
-    position = {label: index for index, label in enumerate(own)}
-    missing = [index for index, label in enumerate(labels) if label not in position]
+    position = {str(label): index for index, label in enumerate(own)}
+    missing = [index for index, label in enumerate(labels) if str(label) not in position]
     if not missing:
-        order = [position[label] for label in labels]
+        order = [position[str(label)] for label in labels]
         return array[np.ix_(order, order)]
-    if positional in (own, labels):
+    if _are_placeholders(own) or _are_placeholders(labels):
         return array
     raise ValueError(f"{name} is matched to S by name, but lacks {name_all(labels, missing)}")
+
+
+def _are_placeholders(labels: Labels) -> bool:
+    """Whether these are the names that pandas or R gives to columns that have none."""
+    return any(
+        all(str(label) == f"{prefix}{k}" for k, label in enumerate(labels, first))
+        for prefix, first in [("", 0), ("", 1), ("V", 1), ("X", 1)]
+    )
 
 
 def pair_matrix(values: Any, name: str, labels: Labels) -> Array:

@@ -107,7 +107,9 @@ class Family:
             return cls("problem", S, settings)
         model = inputs.choice(model, "model", STRUCTURE_OF)
         base = Problem(S, STRUCTURE_OF[model], mask=mask)
-        return cls(model, base, settings, Adaptive.checked(base, **alpe) if model == "alpe" else None)
+        return cls(
+            model, base, settings, Adaptive.checked(base, **alpe) if model == "alpe" else None
+        )
 
     @property
     def names(self) -> list[str]:
@@ -164,7 +166,7 @@ class Family:
             return np.inf
         return float(np.abs(np.triu(self.base.S, 1)).max() or self.base.S.max())
 
-    def problem(self, parameters: Parameters) -> Problem:
+    def problem(self, parameters: Parameters, weights: Any = None) -> Problem:
         base, weight = self.base, parameters[self.names[0]]
         if self.model == "problem":
             penalty = copy.copy(base.penalty)
@@ -174,7 +176,7 @@ class Family:
         if self.model in CONCAVE:
             return base.replace(penalty=CONCAVE[self.model](weight, unit=parameters.get("unit", 1)))
         bound = parameters["lam"] if self.model == "decompose" else np.inf
-        return base.replace(penalty=L1(weight), bound=bound)
+        return base.replace(penalty=L1(weight, weights), bound=bound)
 
     def solver(self) -> Solver:
         """A function that solves one point after another, remembering what helps the next."""

@@ -65,7 +65,9 @@ def _scored(points: Sequence[PathPoint], score: Any) -> Array:
     return np.array([score(replace(result)) if ok and result else np.inf for ok, result in usable])
 
 
-def _held_out(family: Family, grid: Sequence[Parameters], X: Array, test: Array, center: bool) -> Array:
+def _held_out(
+    family: Family, grid: Sequence[Parameters], X: Array, test: Array, center: bool
+) -> Array:
     train = np.delete(X, test, axis=0)
     S = inputs.covariance(X[test] - (train.mean(axis=0) if center else 0), center=False)
     points = trace(family.on(inputs.covariance(train, center)).solver(), grid, progress=False)

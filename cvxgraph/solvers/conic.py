@@ -14,7 +14,7 @@ from ..structures.programs import Program
 from .rounding import rounded
 from .run import Run, Settings
 
-_SCS_ITERATIONS = 30_000  # for each accuracy tried
+_SPELL, _ITERATIONS = 1000, 50_000
 
 
 def require_memory(method: str, p: int) -> None:
@@ -26,34 +26,41 @@ def require_memory(method: str, p: int) -> None:
 
 
 def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Array]]:
-    """Ever more accurate answers, each with the iterations spent so far."""
+    """Ever more accurate answers, each with the iterations spent so far.
+
+    SCS's residuals say little about the gap, so it runs in spells, each resuming the last.
+    """
     import cvxpy as cp
 
-    spent, scs = 0, settings.method == "scs"
-    for eps in (1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-11) if scs else (1e-9, 1e-12):
-        limit = _SCS_ITERATIONS if scs else 200
-        limit = limit if settings.max_iter is None else settings.max_iter - spent
-        seconds = min(settings.seconds_left, 1e9)
-        if limit <= 0 or seconds <= 0:
-            return
+    scs, spent, scale = settings.method == "scs", 0, 0.1
+    budget = _ITERATIONS if settings.max_iter is None else settings.max_iter
+    eps = 1e-5 if scs else 1e-9
+    while eps > 1e-13 and spent < budget and (seconds := min(settings.seconds_left, 1e9)) > 0:
+        limit = min(budget - spent, max(_SPELL, spent // 3) if scs else 200)
         options: dict[str, Any] = (
-            {"eps": eps, "max_iters": limit, "time_limit_secs": seconds, "warm_start": True}
+            {"eps": eps, "max_iters": limit, "time_limit_secs": seconds, "scale": scale}
             if scs
-            else {"max_iter": limit, "time_limit": seconds, "warm_start": False}
+            else {"max_iter": limit, "time_limit": seconds}
             | dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], eps)
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about the solver's status, which plays no part
             try:
-                program.conic.solve(settings.method.upper(), **options)
+                program.conic.solve(settings.method.upper(), warm_start=scs, **options)
             except cp.SolverError:
-                continue
-        used = program.conic.solver_stats.num_iters
-        spent += used
-        if program.conic.status in cp.settings.SOLUTION_PRESENT:
-            yield spent, program.answer()
-        if used >= limit:
+                return
+        stats = program.conic.solver_stats
+        spent += max(stats.num_iters, 1)
+        if program.conic.status not in cp.settings.SOLUTION_PRESENT:
             return
+        yield spent, program.answer()
+        if not scs:
+            eps /= 1000
+        else:
+            # CVXPY keeps an iterate to resume from only if SCS called it solved.
+            program.conic._solver_cache["SCS"] = stats.extra_stats
+            scale = stats.extra_stats["info"]["scale"]
+            eps /= 10 if stats.num_iters < limit else 1
 
 
 def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
@@ -71,5 +78,5 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
         if best is not None and best.gap <= run.enough:
             return point, best
     run.record(iterations, point, problem.objective(point))
-    run.must_stop(iterations, 6 * _SCS_ITERATIONS)
+    run.must_stop(iterations, _ITERATIONS)
     return point, best

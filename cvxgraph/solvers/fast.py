@@ -108,7 +108,8 @@ def _newton_step(
     elif effort == Effort.EXACT and len(here.pairs) <= max(_DENSE_LIMIT, 1.2 * problem.p):
         u, solved = quadratic.factorise(model, go_on), True
     else:
-        u, solved = quadratic.iterate(model, accuracy, (100, 300, 1000)[effort], go_on)
+        budget = (100, 300, 1000)[effort]
+        u, solved = quadratic.iterate(model, accuracy, budget, effort > Effort.CHEAP, go_on)
     values = np.where(u <= model.lower, lower, here.values + u / scale)
     values = np.where(u >= model.upper, upper, values).clip(lower, upper)
     lift = hessian.diagonal_step(u) + np.zeros(problem.p)

@@ -98,7 +98,9 @@ class _Program:
         shift = ((a - b) * first / (first + second)).clip(-self.lam / second, self.lam / second)
         total = (b + shift).clip(self.S - self.gamma, self.S + self.gamma)
         beyond = a - total
-        return np.array([total + (beyond - beyond.clip(-self.lam / first, self.lam / first)), total])
+        return np.array(
+            [total + (beyond - beyond.clip(-self.lam / first, self.lam / first)), total]
+        )
 
     def step(self, state: Array, margin: float) -> Array:
         """One Douglas–Rachford step. Aiming a margin above the floor makes T feasible sooner."""

@@ -45,16 +45,16 @@ class Quadratic:
 
 
 def iterate(
-    model: Quadratic, accuracy: float, budget: int, go_on: Callable[[], bool]
+    model: Quadratic, accuracy: float, budget: int, careful: bool, go_on: Callable[[], bool]
 ) -> tuple[Array, bool]:
     """Conjugate gradients on the free coordinates, fixing those that leave the box.
 
     Returns a descent step, and whether it met the relative ``accuracy`` within ``budget``
-    products.
+    products. ``careful`` keeps revising which coordinates are fixed, however small the gain looks.
     """
     u, residual, value = np.zeros_like(model.gradient), -model.gradient, 0.0
     free = model.movable(u, residual)
-    best, lowest, deepest, releases = None, 0.0, 0.0, 3
+    best, lowest, deepest, releases = None, 0.0, 0.0, 30 if careful else 3
     while budget > 0 and go_on():
         precondition = model.hessian.preconditioner(free.astype(float), model.curvature)
         direction = precondition(residual)
@@ -85,9 +85,14 @@ def iterate(
         # A coordinate may have been fixed only because of others that have since been fixed too.
         wrongly_fixed = model.movable(clipped, residual) & ~free
         regret = dot(residual * wrongly_fixed, residual / model.diagonal) / 2
-        release = done and releases > 0 and regret > max(-value / 2, 0)
+        release = done and releases > 0 and regret > (0 if careful else max(-value / 2, 0))
         finished = done and not release
-        if finished and loss <= negligible and value + loss < 0 and dot(model.gradient, clipped) < 0:
+        if (
+            finished
+            and loss <= negligible
+            and value + loss < 0
+            and dot(model.gradient, clipped) < 0
+        ):
             return clipped, True
         if finished and not loss:
             break

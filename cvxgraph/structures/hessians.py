@@ -126,7 +126,9 @@ class PrecisionHessian(Hessian):
             force = np.zeros(len(whole.pairs))
             force[own] = free * residual / 2
             if fixed.size:
-                force[fixed] = -linalg.cholesky_solve(factor, whole.entries(whole.left(force))[fixed])
+                force[fixed] = -linalg.cholesky_solve(
+                    factor, whole.entries(whole.left(force))[fixed]
+                )
             return free * whole.entries(whole.left(force))[own]
 
         return solve

@@ -46,15 +46,17 @@ def laplacian_program(problem: Problem, dual: bool) -> Program:
 
     import cvxgraph_reference as reference
 
-    tree = problem.structure.start(problem).matrix
-    unit = float(np.median(tree.magnitudes))
-    costs = (_linear_part(problem) - problem.data) * unit
+    costs = _linear_part(problem) - problem.data
+    usable = (costs > 0) & (True if problem.mask is None else problem.mask)
+    np.fill_diagonal(usable, False)
+    nearest = np.min(costs, axis=1, where=usable, initial=np.inf)
+    unit = min(1 / float(np.median(nearest)) or 1.0, problem.bound)
+    costs *= unit
     np.fill_diagonal(costs, 0)
     if problem.penalty.linear and problem.bound == np.inf:
         # Resistance is a metric, so a pair that costs more than a path is never an edge. Capping
         # its cost changes nothing, and tames the weights of 1e8 that ALPE makes.
-        usable = costs if problem.mask is None else np.where(problem.mask, costs, np.inf)
-        costs = np.minimum(costs, 2 * floyd_warshall(np.where(usable > 0, usable + 1e-7, 0)))
+        costs = np.minimum(costs, 2 * floyd_warshall(np.where(usable, costs + 1e-7, 0)))
     if dual:
         conic = reference.laplacian_dual(-costs / 2, mask=problem.mask)
         return Program(conic, lambda: conic.var_dict["Z"].value / unit)

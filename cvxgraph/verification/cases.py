@@ -33,7 +33,7 @@ class Case:
     parameters: dict[str, float]
     optimum: Array | None = None
     weights: Array | None = None
-    recipe: str = ""  # the Python that rebuilds this case
+    recipe: str = ""  # how to run this case alone
 
     @property
     def problem(self) -> Problem:
@@ -95,7 +95,7 @@ class Outcome:
 
     @property
     def reproduce(self) -> str:
-        return f"{self.case.recipe}.run(solver)"
+        return self.case.recipe
 
 
 def cases(
@@ -109,7 +109,8 @@ def cases(
     found = [*_closed_forms(model), *_planted(model, weights, sizes, seed), *_sampled(model, seed)]
     seeded = f", seed={seed}" * bool(seed)
     return [
-        replace(each, recipe=f"cvxgraph.case({model!r}, {each.name!r}{seeded})") for each in found
+        replace(each, recipe=f"cvxgraph.case({model!r}, {each.name!r}{seeded}).run(solver)")
+        for each in found
     ]
 
 
@@ -131,10 +132,14 @@ def _closed_forms(model: str) -> Iterator[Case]:
     S, parameters = np.array([[1, 0.8], [0.8, 1]]), _parameters(model, 0.1, 1.0)
     if model in ("mle", "gle"):
         lam = parameters.get("lam", 0)
-        yield Case("two-variables", model, S, parameters, np.array([[1, -1], [-1, 1]]) / (0.4 + lam))
+        yield Case(
+            "two-variables", model, S, parameters, np.array([[1, -1], [-1, 1]]) / (0.4 + lam)
+        )
         complete = (5 * np.eye(5) - 1) * 2 / (5 * (2 + lam))
         yield Case("complete-graph", model, np.eye(5), parameters, complete)
-        chain = generators.laplacian(np.diag([1, 1, 1e-4, 1, 1.0], 1) + np.diag([1, 1, 1e-4, 1, 1], -1))
+        chain = generators.laplacian(
+            np.diag([1, 1, 1e-4, 1, 1.0], 1) + np.diag([1, 1, 1e-4, 1, 1], -1)
+        )
         exact = np.linalg.pinv(chain, hermitian=True)
         yield Case("weak-edge", model, exact, _parameters(model, 0.0, 0), chain)
         return
@@ -159,7 +164,9 @@ def _planted(model: str, weights: bool, sizes: Sequence[int], seed: int) -> Iter
     yield named("ill-conditioned", planted(model, 10, (seed, 2), spread=300))
     if weights and model != "mle":
         yield named("weighted", planted(model, 12, (seed, 3), weighted=True))
-        yield named("weighted-degenerate", planted(model, 9, (seed, 4), weighted=True, degenerate=True))
+        yield named(
+            "weighted-degenerate", planted(model, 9, (seed, 4), weighted=True, degenerate=True)
+        )
     S, parameters, optimum, _ = planted(model, 10, (seed, 5))
     order = np.ix_(*[np.random.default_rng(seed).permutation(10)] * 2)
     yield Case("unpermuted", model, S, parameters, optimum)
@@ -175,7 +182,7 @@ def _sampled(model: str, seed: int) -> Iterator[Case]:
     for name, n in ("many-observations", 10 * p), ("n-equals-p", p), ("n-below-p", p // 2):
         S = inputs.covariance(rng.standard_normal((n, p)) @ mixing)
         yield Case(name, model, S, _parameters(model, 0.15, 0.25))
-    x = rng.permutation(np.cumsum(rng.uniform(0.2, 0.6, 8))) - 0.1
+    x = rng.permutation(np.cumsum(rng.uniform(0.1, 0.2, 8)) + 0.5) * (-1) ** np.arange(8)
     path = np.zeros((8, 8))
     path[x.argsort()[1:], x.argsort()[:-1]] = np.diff(np.sort(x)) ** -2
     optimum = generators.laplacian(path + path.T) if model == "mle" else None

@@ -18,6 +18,7 @@ from .. import inputs
 from ..files import read_matrix
 from ..fitting import MODELS
 from ..linalg import Array
+from . import planted
 
 
 class Command:
@@ -27,7 +28,10 @@ class Command:
     """
 
     def __init__(self, command: str, model: str, time_limit: float = 60) -> None:
-        self.words, self.names = shlex.split(command), MODELS[model][1]
+        self.words, self.names = (
+            shlex.split(command),
+            MODELS[inputs.choice(model, "model", planted.MODELS)][1],
+        )
         self.time_limit = inputs.number(time_limit, "the time limit", positive=True)
         if not self.words or shutil.which(self.words[0]) is None:
             raise ValueError(f"cannot find the program to run in {command!r}")
@@ -44,10 +48,14 @@ class Command:
         with tempfile.TemporaryDirectory(prefix="cvxgraph-") as folder:
             files = {name: Path(folder, f"{name}.csv") for name in ("S", "weights", "out", "log")}
             np.savetxt(files["S"], S, "%.17g", ",")
-            np.savetxt(files["weights"], 1 - np.eye(len(S)) if weights is None else weights, "%.17g", ",")
+            np.savetxt(
+                files["weights"], 1 - np.eye(len(S)) if weights is None else weights, "%.17g", ","
+            )
             values = files | dict(zip(self.names, map(float, numbers), strict=True))
             pattern = re.compile(rf"\{{({'|'.join(['S', 'weights', 'out', *self.names])})\}}")
-            self._run([pattern.sub(lambda m: str(values[m[1]]), w) for w in self.words], files["log"])
+            self._run(
+                [pattern.sub(lambda m: str(values[m[1]]), w) for w in self.words], files["log"]
+            )
             if not files["out"].exists():
                 raise RuntimeError("the program wrote nothing to its output file")
             return read_matrix(files["out"])
@@ -63,7 +71,9 @@ class Command:
                     each.kill()
             process.wait()
             if isinstance(error, psutil.TimeoutExpired):
-                raise TimeoutError(f"no answer within the time limit, {self.time_limit:g} s") from None
+                raise TimeoutError(
+                    f"no answer within the time limit, {self.time_limit:g} s"
+                ) from None
             raise
         if status:
             last = log.read_text(errors="replace").strip()[-300:]

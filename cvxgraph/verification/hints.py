@@ -39,7 +39,9 @@ def diagnose(matrix: Array, proof: Certificate) -> list[str]:
         )
         for guesses in [*_other_penalties(problem, matrix), *singles], doubles:
             if not hints or guesses is not doubles:
-                hints += [f"optimal {how}." for how, other in guesses if _solves(other, matrix, tol)]
+                hints += [
+                    f"optimal {how}." for how, other in guesses if _solves(other, matrix, tol)
+                ]
     if not hints and proof.gap < 0.05 * problem.p:
         hints.append(
             f"it solves this program, but only to tol = {1.05 * proof.gap / problem.p:.2g}, and no "
@@ -55,7 +57,9 @@ def _solves(problem: Problem, matrix: Array, tol: float) -> bool:
     try:
         problem.structure.check(problem)
         # Most guesses are far off, and show it without a solve.
-        if all(Conditions(problem, near).guess() > 300 * enough for near in rounded(problem, matrix)):
+        if all(
+            Conditions(problem, near).guess() > 300 * enough for near in rounded(problem, matrix)
+        ):
             return False
         own = duality.quick_bound(Conditions(problem, point))
         return own.gap <= enough or polished(problem, point, own, tol).passed
@@ -127,7 +131,9 @@ def _other_data(problem: Problem, matrix: Array) -> Guesses:
 
     def on(other: Any) -> Problem:
         structure, penalty, labels = problem.structure, problem.penalty, problem.labels
-        return Problem(other, structure, penalty, bound=problem.bound, mask=problem.mask, labels=labels)
+        return Problem(
+            other, structure, penalty, bound=problem.bound, mask=problem.mask, labels=labels
+        )
 
     if point is None:
         return

@@ -64,7 +64,9 @@ def planted(
     bound = float(np.quantile(np.abs(off[edges]), 0.7)) if model == "decompose" else np.inf
     held, off = np.abs(off) >= bound, off.clip(-bound, bound)
     theta = off + np.diag((0.5 - np.linalg.eigvalsh(off * np.outer(root, root))[0]) / root**2)
-    slack = weights * signs * np.where(edges | brink, 1 + held * symmetric(0.5, 2), symmetric(0, 0.8))
+    slack = (
+        weights * signs * np.where(edges | brink, 1 + held * symmetric(0.5, 2), symmetric(0, 0.8))
+    )
     gamma = 0.9 / np.abs(np.linalg.eigvals(theta @ slack)).max()
     S = np.linalg.inv(theta) - gamma * slack
     parameters = {"gamma": float(gamma)} | ({"lam": bound} if model == "decompose" else {})

@@ -40,7 +40,9 @@ def polished(problem: Problem, point: Point, own: duality.Bound, tol: float) -> 
     """A point's certificate, given the bound that it yields by itself."""
     best, objective = witness(problem), problem.objective(point)
     rounding = duality.objective_rounding(problem, point, objective)
-    bound = duality.tightest(own, duality.Bound(objective - best.lower_bound + rounding, best.slack))
+    bound = duality.tightest(
+        own, duality.Bound(objective - best.lower_bound + rounding, best.slack)
+    )
     if best.slack is not None and rounding > 1e-3 * bound.gap + NEGLIGIBLE * problem.p / 10:
         # The eigenvalues of ZΘ give the same gap without subtracting two objectives.
         bound = duality.tightest(bound, duality.bound_from(problem, point, best.slack))

@@ -56,7 +56,10 @@ class Report(Tabular):
         total, first = len(self.outcomes), self.outcomes[0].case
         if first.model != "mle" and all(o.case.weights is None for o in self.outcomes):
             notes.append("Per-pair weights were not tested.")
-        return [*notes, f"{total - len(self.failures)} of {total} cases pass at tol = {self.tol:g}."]
+        return [
+            *notes,
+            f"{total - len(self.failures)} of {total} cases pass at tol = {self.tol:g}.",
+        ]
 
 
 def run(solver: Solver, suite: Sequence[Case], tol: float) -> Report:

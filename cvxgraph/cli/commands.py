@@ -1,0 +1,147 @@
+"""fit, certify, crosscheck, verify and reproduce."""
+
+import json
+from dataclasses import astuple, fields, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import cvxgraph as cg
+
+from .request import Request, with_request
+from .terminal import finish, note, show
+
+Tol = Annotated[float, Option(help="The largest gap per variable that passes.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def _output(text: str) -> Any:
+    return Option(help=f"Write {text}.", show_default=False)
+
+
+def _picture(subject: Any, *kind: str) -> Any:
+    return lambda path: cg.plots.save(subject.plot(*kind), path)
+
+
+@with_request
+def fit(
+    request: Request,
+    out: Annotated[Path | None, _output("the precision matrix: .csv, .tsv, .npy or .mat")] = None,
+    residual: Annotated[Path | None, _output("the decomposition's residual matrix")] = None,
+    edges: Annotated[Path | None, _output("an edge list")] = None,
+    graphml: Annotated[Path | None, _output("the graph as GraphML")] = None,
+    plot: Annotated[Path | None, _output("a picture of the graph")] = None,
+    method: Annotated[str, Option(help="fast, pgd, scs or clarabel.")] = "fast",
+    tol: Annotated[float | None, Option(help="The largest gap per variable that passes.")] = None,
+    max_iter: Annotated[int | None, Option(help="For each convex solve.")] = None,
+    time_limit: Annotated[float | None, Option(help="In seconds.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a graph from a file, and print its certificate."""
+    from ..files import write
+
+    kinds = write.MATRICES, write.MATRICES, write.TEXT, (), write.PICTURES
+    write.check_targets(
+        zip((out, residual, edges, graphml, plot), kinds, strict=True), request.sources
+    )
+    options = {"method": method, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
+    result, selection = request.fit(request.load(), **options)
+    if result.certificate.passed:
+        write.write_all(
+            {
+                out: lambda path: write.matrix(path, result.precision, result.labels),
+                residual: lambda path: write.matrix(
+                    path, result.residual, result.labels, "residual"
+                ),
+                edges: lambda path: write.edges(path, result),
+                graphml: lambda path: write.graphml(path, result),
+                plot: _picture(result),
+            }
+        )
+    if as_json:
+        chosen = selection.parameters if selection else request.parameters
+        finite = {name: None if value == float("inf") else value for name, value in chosen.items()}
+        summary = {"model": request.model, **finite, "edges": len(result.matrix.pairs)}
+        print(json.dumps(summary | result.certificate.to_dict(), indent=2))
+    else:
+        show(selection or result)
+    finish(result.certificate.passed, "the answer is not certified, so no file was written")
+
+
+@with_request
+def certify(
+    request: Request,
+    candidate: Annotated[str, Argument(help="The matrix to judge, or a Laplacian's weights.")],
+    tol: Tol = 1e-6,
+    polish: Annotated[bool, Option(help="Solve the problem, to make the gap tight.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Judge anybody's answer. DATA is read as S if it is square."""
+    data, matrix = request.load(square_is_S=True), request.matrix(candidate)
+    proof = cg.certify(request.problem(data), matrix, tol, polish=polish)
+    print(proof.to_json()) if as_json else show(proof)
+    finish(proof.passed, f"the candidate is {proof.verdict}")
+
+
+@with_request
+def crosscheck(
+    request: Request,
+    out: Annotated[Path | None, _output("the table as CSV")] = None,
+    tol: Tol = 1e-6,
+    time_limit: Annotated[float, Option(help="In seconds, for each method.")] = 60,
+) -> None:
+    """Solve by every method that fits the size, and compare."""
+    from ..files import write
+
+    write.check_targets([(out, write.TEXT)], request.sources)
+    report = cg.crosscheck(request.problem(request.load()), tol, time_limit=time_limit, show=False)
+    table = [[field.name for field in fields(report.entries[0])], *map(astuple, report.entries)]
+    write.write_all({out: lambda path: write.rows(path, table)})
+    show(report)
+    finish(report.passed, "not every answer is certified")
+
+
+def verify(
+    command: Annotated[str, Option(help="A command line with {S}, {out} and {lam} or {gamma}.")],
+    model: Annotated[str, Option(help="mle, gle, glasso or decompose.")],
+    case: Annotated[str | None, Option(help="Run only this case.")] = None,
+    tol: Tol = 1e-6,
+    time_limit: Annotated[float, Option(help="In seconds, for each case.")] = 60,
+    plot: Annotated[Path | None, _output("a picture of the gaps")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run an outside program on the conformance suite. {weights} adds the weighted cases."""
+    from ..files import write
+    from ..verification import suite
+    from ..verification.command import Command
+
+    write.check_targets([(plot, write.PICTURES)], [])
+    solver = Command(command, model, time_limit)
+    cases = [cg.case(model, case)] if case else cg.cases(model, weights=solver.takes_weights)
+    report = suite.run(solver, [replace(c, recipe=f"add --case {c.name}") for c in cases], tol)
+    write.write_all({plot: _picture(report)})
+    print(json.dumps(report.to_dict(), indent=2)) if as_json else show(report)
+    finish(report.passed, f"{len(report.failures)} of {len(cases)} cases fail")
+
+
+def reproduce(
+    name: Annotated[str, Argument(help="An experiment's name, 'all', or 'list'.")] = "list",
+    out: Annotated[Path, Option(help="The folder to write to.")] = Path("figures"),
+    quick: Annotated[bool, Option("--quick", help="Fewer realisations and sizes.")] = False,
+    jobs: Annotated[int, Option(help="Processes to use; -1 is one for each core.")] = -1,
+    data: Annotated[Path | None, Option(help="For 'stocks': a file of prices.")] = None,
+    labels: Annotated[Path | None, Option(help="For 'stocks': a CSV of name, sector.")] = None,
+) -> None:
+    """Redraw a figure from one of the papers, and write its numbers as CSV."""
+    from .. import experiments
+
+    if name == "list":
+        show("\n".join(f"{key:<16}{about}" for key, about in experiments.catalogue().items()))
+        return
+    for each in experiments.catalogue() if name == "all" else [name]:
+        if name == "all" and each == "stocks" and data is None:
+            note("'stocks' needs --data, and was left out")
+            continue
+        setup = experiments.Setup(quick=quick, n_jobs=jobs, data=data, labels=labels)
+        show("\n".join(f"wrote {path}" for path in experiments.reproduce(each, out, setup)))

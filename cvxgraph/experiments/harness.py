@@ -1,0 +1,79 @@
+"""What every experiment shares: its settings, seeded repetition, and banded curves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from .. import progress
+from ..result import Result
+
+T = TypeVar("T")
+Records = list[dict[str, Any]]
+Outcome = tuple[pd.DataFrame, Any]  # the numbers, and axes of the figure that shows them
+
+
+@dataclass(frozen=True)
+class Setup:
+    quick: bool = False
+    n_jobs: int | None = -1
+    data: Path | None = None
+    labels: Path | None = None
+
+    def pick(self, full: T, quick: T) -> T:
+        return quick if self.quick else full
+
+    @property
+    def seeds(self) -> range:
+        return range(self.pick(50, 3))
+
+    def repeat(
+        self, trial: Callable[..., Records], jobs: Iterable[tuple[Any, ...]]
+    ) -> pd.DataFrame:
+        """All trials' records, through joblib's current backend."""
+        tasks, records = [delayed(_on_one_thread)(trial, *job) for job in jobs], []
+        with threadpool_limits(1), progress.bar("realisations", len(tasks)) as advance:
+            for found in Parallel(self.n_jobs, return_as="generator")(tasks):
+                records += found
+                advance("")
+        return pd.DataFrame(records)
+
+
+def _on_one_thread(trial: Callable[..., Records], *arguments: Any) -> Records:
+    """Rounding depends on how many threads BLAS has, and backends differ in that."""
+    with threadpool_limits(1):
+        return trial(*arguments)
+
+
+def certified(result: Result | None) -> Result:
+    if result is None or not result.certificate.passed:
+        raise RuntimeError(f"an experiment's solve was not certified:\n{result}")
+    return result
+
+
+def summary(records: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Each other column's mean, and its standard deviation as ``<name>_sd``."""
+    groups = records.groupby(keys, sort=False)
+    return groups.mean().join(groups.std(ddof=0), rsuffix="_sd").reset_index()
+
+
+def panels(count: int, height: float = 3.6) -> Any:
+    size = (4.8 * count if count < 3 else 3.6 * count), height
+    return plt.subplots(1, count, figsize=size, layout="constrained", squeeze=False)[1][0]
+
+
+def bands(ax: Any, table: pd.DataFrame, x: str, y: str, by: str, **settings: Any) -> None:
+    """One curve for each value of ``by``, in a band of one standard deviation."""
+    for (name, rows), marker in zip(table.groupby(by, sort=False), "os^vDxP", strict=False):
+        (line,) = ax.plot(rows[x], rows[y], marker=marker, markersize=3.5, label=name)
+        low, high = rows[y] - rows[f"{y}_sd"], rows[y] + rows[f"{y}_sd"]
+        ax.fill_between(rows[x], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    ax.set(**{"xlabel": x, "ylabel": y.replace("_", " ")} | settings)
+    ax.legend(frameon=False, fontsize=8)

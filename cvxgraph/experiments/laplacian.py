@@ -1,0 +1,164 @@
+"""Ying, Cardoso and Palomar: Barabási–Albert graphs on 100 nodes, with weights from U(2, 5)."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from .. import generators, metrics, plots
+from ..inputs import covariance
+from ..linalg import Array
+from ..models import alpe, gle, mle
+from ..paths import path
+from ..selection import select
+from .harness import Outcome, Records, Setup, bands, certified, panels, summary
+
+P = 100
+METHODS = {"ℓ1 GLE": "gle", "NGL-MCP": "mcp", "NGL-SCAD": "scad", "ALPE": "alpe"}
+AUTOMATIC = "ALPE, automatic λ"
+GRIDS = {
+    "gle": [0.0, 1e-4, 1e-3, 1e-2, 1e-1],
+    "mcp": [0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.4, 0.6, 1.0],
+    "scad": [0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.4, 0.6, 1.0],
+    "alpe": [0.001, 0.002, 0.004, 0.007, 0.01, 0.02, 0.04, 0.07, 0.1, 0.2],
+}
+
+
+def _instance(family: str, n: int, seed: int) -> tuple[Array, Array]:
+    """The true Laplacian and a sample covariance. The mean is known to be zero."""
+    truth = generators.laplacian(generators.graph(family, P, seed))
+    return truth, covariance(generators.sample_lgmrf(truth, n, (seed, n)), center=False)
+
+
+def _scores(estimate: Any, truth: Array) -> dict[str, float]:
+    measures = metrics.relative_error, metrics.f_score, metrics.tpr, metrics.fpr
+    return {measure.__name__: measure(certified(estimate), truth) for measure in measures}
+
+
+def _trial(family: str, n: int, seed: int, grids: dict[str, Any], automatic: bool) -> Records:
+    (truth, S), records = _instance(family, n, seed), []
+    for method, model in METHODS.items():
+        for point in path(S, model, grids[model], progress=False):
+            records.append({"method": method, **point.parameters, **_scores(point.result, truth)})
+    if automatic:
+        chosen = select(S, "alpe", n=n, progress=False)
+        records.append({"method": AUTOMATIC, **chosen.parameters, **_scores(chosen.result, truth)})
+    return [{"n/p": n / P} | record for record in records]
+
+
+def _tuned(setup: Setup, family: str, sizes: list[int]) -> dict[int, dict[str, list[float]]]:
+    """Each method's λ of least mean error, on realisations other than those reported."""
+    seeds = range(1000, setup.pick(1008, 1002))
+    records = setup.repeat(_trial, product([family], sizes, seeds, [GRIDS], [False]))
+    errors = records.groupby(["n/p", "method", "lam"])["relative_error"].mean()
+    return {n: {m: [errors[n / P, name].idxmin()] for name, m in METHODS.items()} for n in sizes}
+
+
+def graphs(setup: Setup) -> Outcome:
+    """A tree, and what each method learns from n = 200 observations."""
+    (truth, S), best = _instance("tree", 200, 0), _tuned(setup, "tree", [200])[200]
+    true_graph = nx.from_numpy_array(-np.triu(truth, 1))
+    axes, records = panels(4), []
+    positions = nx.kamada_kawai_layout(true_graph, weight=None)
+    plots.graph(true_graph, axes[0], positions).set_title("The true graph")
+    for ax, method in zip(axes[1:], ["ℓ1 GLE", "NGL-MCP", "ALPE"], strict=True):
+        (point,) = path(S, METHODS[method], best[METHODS[method]])
+        scores = _scores(point.result, truth)
+        title = f"{method}: F = {scores['f_score']:.2f}, error {scores['relative_error']:.2f}"
+        plots.graph(certified(point.result), ax, positions).set_title(title)
+        records.append({"method": method, **point.parameters, **scores})
+    return pd.DataFrame(records), axes[0]
+
+
+def _against_sample_size(setup: Setup, family: str, sizes: list[int]) -> Outcome:
+    best = _tuned(setup, family, sizes)
+    jobs = ((family, n, seed, best[n], True) for n in sizes for seed in setup.seeds)
+    table, axes = summary(setup.repeat(_trial, jobs), ["method", "n/p"]), panels(2)
+    bands(axes[0], table, "n/p", "relative_error", "method", xscale="log")
+    bands(axes[1], table, "n/p", "f_score", "method", xscale="log", ylabel="F-score")
+    return table, axes[0]
+
+
+def degree_one(setup: Setup) -> Outcome:
+    """Relative error and F-score against n/p, on trees."""
+    sizes = setup.pick([25, 50, 100, 200, 400, 800, 1600], [50, 200, 800])
+    return _against_sample_size(setup, "tree", sizes)
+
+
+def degree_two(setup: Setup) -> Outcome:
+    """Relative error and F-score against n/p, on graphs of degree two."""
+    sizes = setup.pick([100, 200, 400, 800, 1600, 3200, 6400], [200, 800, 3200])
+    return _against_sample_size(setup, "ba2", sizes)
+
+
+def roc(setup: Setup) -> Outcome:
+    """ROC curves for degree two at n = 800, with λ from 0 to 1."""
+    grid = [0.0, *np.geomspace(1e-5, 1, setup.pick(21, 8))]
+    grids = dict.fromkeys(METHODS.values(), grid)
+    records = setup.repeat(_trial, product(["ba2"], [800], setup.seeds, [grids], [False]))
+    table, axes = summary(records, ["method", "lam"]), panels(2)
+    names = {"xlabel": "false positive rate", "ylabel": "true positive rate"}
+    bands(axes[0], table, "fpr", "tpr", "method", **names)
+    bands(axes[1], table, "fpr", "tpr", "method", xlim=(-5e-4, 0.01), ylim=(0.9, 1.003), **names)
+    return table, axes[0]
+
+
+def one_observation(setup: Setup) -> Outcome:
+    """Theorem 1: from one observation, the MLE is the path through the sorted values."""
+    truth = generators.laplacian(generators.graph("ba2", P, 0))
+    x = np.sort(generators.sample_lgmrf(truth, 1, 0)[0])
+    result = certified(mle(np.outer(x, x)))
+    table = pd.DataFrame(result.edges(), columns=["rank_i", "rank_j", "weight"])
+    table["formula"] = (x[table["rank_i"]] - x[table["rank_j"]]) ** -2.0
+    left, right = panels(2)
+    left.plot(table["rank_i"], table["rank_j"], ".")
+    left.set(xlabel="rank of xᵢ", ylabel="rank of xⱼ", title=f"The MLE's {len(table)} edges")
+    right.loglog(table["formula"], table["weight"], ".")
+    right.set(xlabel="1/(xᵢ − xⱼ)²", ylabel="the MLE's weight")
+    return table, left
+
+
+def _rate_trial(d: int, p: int, n: int, seed: int) -> Records:
+    # Regular graphs, with weights over d, keep the spectrum bounded as the theorems ask.
+    rng = np.random.default_rng((d, p, seed))
+    while not nx.is_connected(regular := nx.random_regular_graph(d, p, rng)):
+        pass
+    upper = np.triu(nx.to_numpy_array(regular) * rng.uniform(2, 5, (p, p))) * 3 / d
+    truth = generators.laplacian(upper + upper.T)
+    S = covariance(generators.sample_lgmrf(truth, n, rng), center=False)
+    estimate = certified(alpe(S, 0.03 * np.sqrt(np.log(p) / n))).precision
+    error = ((estimate - truth) ** 2).sum() / p
+    return [{"graphs": f"d = {d}, p = {p}", "n": n, "rate": d * np.log(p) / n, "error": error}]
+
+
+def rate(setup: Setup) -> Outcome:
+    """Theorems 2 and 3: ALPE's squared error against d·log p / n, with the fitted slope."""
+    orders, sizes = setup.pick([50, 100, 200], [50, 100]), [1000, 2000, 4000, 8000, 16000]
+    records = setup.repeat(_rate_trial, product([3, 6], orders, sizes, setup.seeds[:20]))
+    table, (ax,) = summary(records, ["graphs", "n", "rate"]), panels(1)
+    slope, intercept = np.polyfit(np.log(table["rate"]), np.log(table["error"]), 1)
+    ends = np.array([table["rate"].min(), table["rate"].max()])
+    ax.plot(ends, np.exp(intercept) * ends**slope, "k--", label=f"slope {slope:.2f}")
+    names = {"xlabel": "d · log p / n", "ylabel": "squared Frobenius error / p"}
+    bands(ax, table, "rate", "error", "graphs", xscale="log", yscale="log", **names)
+    return table.assign(slope=slope), ax
+
+
+def _density_trial(family: str, seed: int) -> Records:
+    S, name = _instance(family, 800, seed)[1], {"tree": "degree one", "ba2": "degree two"}[family]
+    return [
+        {"graphs": name, "lam": lam, "edges": len(certified(gle(S, lam)).matrix.pairs)}
+        for lam in np.geomspace(1e-4, 100, 13)
+    ]
+
+
+def density(setup: Setup) -> Outcome:
+    """The edge count rising with the ℓ1 weight, up to the complete graph."""
+    records = setup.repeat(_density_trial, product(["tree", "ba2"], setup.seeds))
+    table, (ax,) = summary(records, ["graphs", "lam"]), panels(1)
+    bands(ax, table, "lam", "edges", "graphs", xscale="log", xlabel="λ")
+    return table, ax

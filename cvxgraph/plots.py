@@ -1,0 +1,192 @@
+"""Pictures of results. Each function draws on ``ax``, or on a new figure, and returns the axes."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import matplotlib.pyplot as plt
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from . import inputs
+from .result import Result
+from .sparse import Pairs
+
+if TYPE_CHECKING:
+    from .paths import Path
+    from .verification.suite import Report
+
+BLUE, RED, GREY = "#2b6cb0", "#c53030", "#718096"
+_NAMED = 60  # the most variables whose names are drawn
+
+
+def _axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.8)) -> Axes:
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def graph(
+    result: Result | nx.Graph,
+    ax: Axes | None = None,
+    positions: Mapping[Hashable, Any] | None = None,
+    groups: Mapping[Hashable, str] | None = None,
+    names: bool | None = None,
+) -> Axes:
+    """Edges are solid, blue if Θᵢⱼ < 0 and red if not, and residual edges dotted.
+
+    ``groups`` colours the nodes.
+    """
+    ax, G = _axes(ax, (7, 7)), result.to_networkx() if isinstance(result, Result) else result
+    positions = positions or _layout(G)
+    for key, style in ("weight", "solid"), ("residual", "dotted"):
+        drawn = [(a, b, value) for a, b, value in G.edges(data=key, default=0) if value]
+        if drawn:
+            values, solid = np.array([edge[2] for edge in drawn]), key == "weight"
+            lines = LineCollection(
+                [_arc(positions[a], positions[b], 0 if solid else 0.25) for a, b, _ in drawn],
+                linewidths=0.3 + 2 * np.abs(values) / np.abs(values).max() if solid else 1.2,
+                colors=np.where(values > 0, BLUE, RED).tolist() if solid else "black",
+                linestyles=style,
+                alpha=0.6,
+                zorder=1,
+            )
+            ax.add_collection(lines)
+    group_of = {node: (groups or {}).get(node, "") for node in G}
+    for k, group in enumerate(sorted(set(group_of.values()))):
+        x, y = np.array([positions[node] for node in G if group_of[node] == group]).T
+        colour = f"C{k + 1}" if groups else GREY
+        ax.scatter(x, y, min(60, 3000 / len(G)), colour, edgecolors="white", label=group, zorder=2)
+    if groups:
+        for text in ax.legend(frameon=False, fontsize=8).get_texts():
+            text.set_parse_math(False)
+    for node in G if (len(G) <= _NAMED if names is None else names) else ():
+        offset: dict[str, Any] = {"xytext": (3, 3), "textcoords": "offset points"}
+        ax.annotate(str(node), positions[node], fontsize=7, parse_math=False, **offset)
+    ax.set_axis_off()
+    return ax
+
+
+def _layout(G: nx.Graph) -> Any:
+    """Springs, with the strongest forest pulling hardest so that dense graphs keep their shape."""
+    springs = nx.Graph()
+    springs.add_nodes_from(G)
+    springs.add_weighted_edges_from((a, b, abs(w)) for a, b, w in G.edges(data="weight", default=1))
+    if 2 < len(G) <= 300 and nx.is_connected(springs):
+        nx.set_edge_attributes(springs, 3.0, "length")
+        nx.set_edge_attributes(
+            springs, dict.fromkeys(nx.maximum_spanning_tree(springs).edges, 1.0), "length"
+        )
+        return nx.kamada_kawai_layout(springs, weight="length")
+    return nx.spring_layout(springs, weight=None, seed=0)
+
+
+def _arc(start: Any, end: Any, bend: float) -> Any:
+    """Bent so that a residual edge shows beside the Markov edge on the same pair."""
+    s, step = np.linspace(0, 1, 9 if bend else 2)[:, None], np.subtract(end, start)
+    return start + s * step + 2 * bend * s * (1 - s) * np.array([-step[1], step[0]])
+
+
+def matrix(result: Result, ax: Axes | None = None) -> Axes:
+    """The off-diagonal entries of Θ. White is exactly zero."""
+    ax = _axes(ax, (6.4, 5.4))
+    hidden = (result.precision == 0) | np.eye(result.problem.p, dtype=bool)
+    limit = result.matrix.magnitudes.max(initial=0) or 1
+    shown = np.ma.masked_array(result.precision, hidden)
+    image = ax.imshow(shown, cmap="coolwarm", vmin=-limit, vmax=limit, interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label="Θᵢⱼ")
+    if result.problem.p <= _NAMED:
+        ticks, names = range(result.problem.p), [str(label) for label in result.labels]
+        ax.set_xticks(ticks, names, fontsize=6, rotation=90, parse_math=False)
+        ax.set_yticks(ticks, names, fontsize=6, parse_math=False)
+    return ax
+
+
+def convergence(result: Result, ax: Axes | None = None) -> Axes:
+    """The primal value and the certified dual value at each iteration, with their gap."""
+    ax, steps = _axes(ax), result.history
+    k = [step.iteration for step in steps]
+    lower = np.array([step.lower_bound for step in steps])
+    ax.plot(k, [step.objective for step in steps], ".-", color=BLUE, label="primal value")
+    ax.plot(k, np.where(np.isfinite(lower), lower, np.nan), ".-", color=RED, label="dual value")
+    ax.set(xlabel="iteration", ylabel="objective")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    right = ax.twinx()
+    gaps = np.array([step.gap for step in steps]).clip(min=1e-18)
+    right.semilogy(k, np.where(np.isfinite(gaps), gaps, np.nan), "--", color=GREY, label="gap")
+    right.set_ylabel("gap")
+    right.legend(handles=[*ax.lines, *right.lines], frameon=False, loc="center right")
+    return ax
+
+
+def slackness(result: Result, ax: Axes | None = None) -> Axes:
+    """Resistance against cost: edges lie on the diagonal and all other pairs below it.
+
+    For a precision matrix, each Θᵢⱼ against its slack (Θ⁻¹ − S)ᵢⱼ.
+    """
+    ax, problem = _axes(ax), result.certificate.problem
+    pairs = Pairs.all(problem.p)
+    pairs = pairs[problem.allowed(pairs)]
+    values, data = result.matrix.at(pairs), pairs.of(problem.data)
+    fitted = pairs.of(problem.structure.data(result.covariance))
+    if problem.structure.nullity:
+        x, y = problem.slopes(pairs, np.abs(values)) - data, -fitted
+        ends = y.min(initial=np.inf), y.max(initial=0)
+        ax.loglog(ends, ends, color="black", linewidth=0.6)
+        ax.set(xlabel="cost", ylabel="effective resistance")
+    else:
+        x, y = fitted - data, values
+        ax.set(xlabel="slack (Θ⁻¹ − S)ᵢⱼ", ylabel="Θᵢⱼ")
+    for chosen, colour, label in (values == 0, GREY, "no edge"), (values != 0, BLUE, "edge"):
+        ax.scatter(x[chosen], y[chosen], 9, colour, linewidths=0, label=label, rasterized=True)
+    ax.legend(frameon=False)
+    return ax
+
+
+def path(solved: Path, ax: Axes | None = None) -> Axes:
+    """Each weight −Θᵢⱼ along a path; for a decomposition, along its first bound."""
+    ax, (name, *others) = _axes(ax), solved[0].parameters
+    alike = [p for p in solved if all(p.parameters[k] == solved[0].parameters[k] for k in others)]
+    found = [(point.parameters[name], point.result) for point in alike if point.result]
+    found.sort(key=lambda each: each[0])
+    if not found:
+        raise ValueError("no point of the path has a solution")
+    keys = np.unique(np.concatenate([result.matrix.pairs.keys for _, result in found]))
+    pairs, x = Pairs(found[0][1].problem.p, keys), [value for value, _ in found]
+    ax.plot(x, [-result.matrix.at(pairs) for _, result in found], color=BLUE, lw=0.6, alpha=0.5)
+    ax.set(xlabel=name, ylabel="weight −Θᵢⱼ", xscale="log" if x[0] > 0 else "linear")
+    right = ax.twinx()
+    right.plot(x, [len(result.matrix.pairs) for _, result in found], "--", color=RED)
+    right.set_ylabel("edges", color=RED)
+    return ax
+
+
+def report(verified: Report, ax: Axes | None = None) -> Axes:
+    """Each case's gap per variable against the tolerance."""
+    outcomes = verified.outcomes
+    ax = _axes(ax, (6.4, 1 + 0.25 * len(outcomes)))
+    for row, outcome in enumerate(outcomes):
+        gap = outcome.certificate.gap / len(outcome.case.S) if outcome.certificate else np.inf
+        if gap < np.inf:
+            ax.barh(row, max(gap, 1e-16), left=1e-17, color=BLUE if outcome.passed else RED)
+        else:
+            ax.text(2e-17, row, outcome.verdict, color=RED, va="center")
+    ax.axvline(verified.tol, color="black", linewidth=0.8)
+    ax.set_yticks(range(len(outcomes)), [outcome.case.name for outcome in outcomes])
+    ax.set(xscale="log", xlabel="gap per variable", ylim=(len(outcomes) - 0.5, -0.5))
+    ax.set_xlim(left=1e-17)
+    return ax
+
+
+def draw(result: Result, kind: str, **options: Any) -> Axes:
+    kinds: dict[str, Any] = {f.__name__: f for f in (graph, matrix, convergence, slackness)}
+    return kinds[inputs.choice(kind, "plot", kinds)](result, **options)
+
+
+def save(ax: Axes, target: Any) -> None:
+    """Write the figure that holds these axes, and close it."""
+    figure: Any = ax.figure
+    figure.savefig(target, dpi=130)
+    plt.close(figure)
