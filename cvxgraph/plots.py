@@ -74,13 +74,15 @@ def _layout(G: nx.Graph) -> Any:
     springs = nx.Graph()
     springs.add_nodes_from(G)
     springs.add_weighted_edges_from((a, b, abs(w)) for a, b, w in G.edges(data="weight", default=1))
-    if 2 < len(G) <= 300 and nx.is_connected(springs):
-        nx.set_edge_attributes(springs, 3.0, "length")
-        nx.set_edge_attributes(
-            springs, dict.fromkeys(nx.maximum_spanning_tree(springs).edges, 1.0), "length"
-        )
-        return nx.kamada_kawai_layout(springs, weight="length")
-    return nx.spring_layout(springs, weight=None, seed=0)
+    if not 2 < len(G) <= 300:
+        return nx.spring_layout(springs, weight=None, seed=0)
+    nx.set_edge_attributes(springs, 4.0, "length")
+    springs.add_edges_from(nx.maximum_spanning_tree(springs).edges, length=1.0)
+    hub = max(springs, key=springs.degree)
+    for part in list(nx.connected_components(springs)):
+        if hub not in part:  # a loose tether keeps each component in the picture
+            springs.add_edge(hub, max((n for n in G if n in part), key=springs.degree), length=8.0)
+    return nx.kamada_kawai_layout(springs, weight="length")
 
 
 def _arc(start: Any, end: Any, bend: float) -> Any:

@@ -148,7 +148,7 @@ def stocks(setup: Setup) -> Outcome:
     beside = setup.data.with_name(setup.data.name.replace("prices", "labels"))
     if labels := setup.labels or (beside if beside != setup.data and beside.exists() else None):
         sectors = pd.read_csv(labels, index_col=0, dtype=str, keep_default_na=False).iloc[:, 0]
-    result = certified(decompose(np.log(prices).diff().corr(), gamma=0.3, lam=0.15))
+    result = certified(decompose(np.log(prices).diff().corr(), gamma=0.4, lam=0.12))
     table = pd.DataFrame(
         {"source": a, "target": b, **data} for a, b, data in result.to_networkx().edges(data=True)
     )

@@ -22,9 +22,9 @@ METHODS = {"ℓ1 GLE": "gle", "NGL-MCP": "mcp", "NGL-SCAD": "scad", "ALPE": "alp
 AUTOMATIC = "ALPE, automatic λ"
 GRIDS = {
     "gle": [0.0, 1e-4, 1e-3, 1e-2, 1e-1],
-    "mcp": [0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.4, 0.6, 1.0],
-    "scad": [0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.25, 0.4, 0.6, 1.0],
-    "alpe": [0.001, 0.002, 0.004, 0.007, 0.01, 0.02, 0.04, 0.07, 0.1, 0.2],
+    "mcp": [0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.3, 1.7, 2.2],
+    "scad": [0.03, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0],
+    "alpe": [1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 4e-3, 7e-3, 0.012, 0.025, 0.05, 0.1, 0.2, 0.4],
 }
 
 
@@ -80,6 +80,9 @@ def _against_sample_size(setup: Setup, family: str, sizes: list[int]) -> Outcome
     table, axes = summary(setup.repeat(_trial, jobs), ["method", "n/p"]), panels(2)
     bands(axes[0], table, "n/p", "relative_error", "method", xscale="log")
     bands(axes[1], table, "n/p", "f_score", "method", xscale="log", ylabel="F-score")
+    for ax in axes:
+        ax.set_xticks([n / P for n in sizes], [f"{n / P:g}" for n in sizes])
+        ax.minorticks_off()
     return table, axes[0]
 
 
@@ -97,7 +100,11 @@ def degree_two(setup: Setup) -> Outcome:
 
 def roc(setup: Setup) -> Outcome:
     """ROC curves for degree two at n = 800, with λ from 0 to 1."""
-    grid = [0.0, *np.geomspace(1e-5, 1, setup.pick(21, 8))]
+    grid = [
+        0.0,
+        *np.geomspace(1e-5, 0.1, setup.pick(13, 5)),
+        *np.linspace(0.2, 1, setup.pick(9, 3)),
+    ]
     grids = dict.fromkeys(METHODS.values(), grid)
     records = setup.repeat(_trial, product(["ba2"], [800], setup.seeds, [grids], [False]))
     table, axes = summary(records, ["method", "lam"]), panels(2)

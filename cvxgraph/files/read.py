@@ -154,7 +154,6 @@ def _read_text(path: Path, layout: Layout, square: bool) -> tuple[Row | None, An
             skiprows=start,
             names=range(width),
             decimal="." if layout.decimal == delimiter else layout.decimal,
-            float_precision="round_trip",
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,

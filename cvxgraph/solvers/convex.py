@@ -14,7 +14,7 @@ from ..result import Result, Step
 from ..sparse import SparseSymmetric
 from ..structures import Point
 from . import conic, fast, pgd
-from .run import Run, Settings, refuse_kinks
+from .run import Run, Settings, find_fault
 
 _METHODS = {
     "fast": fast.minimise,
@@ -65,7 +65,7 @@ def _solve_block(
         elif warm is not None:
             return _solve_block(problem, settings, None, advance)
         else:
-            reason = _diagnose(problem, point, bound, settings.method)
+            reason = _diagnose(problem, point, settings.method)
         verdict = replace(verdict, hints=[reason])
     return Result(problem, point.matrix, verdict, settings.method, run.history), point
 
@@ -84,13 +84,11 @@ def _start(problem: Problem, warm: Point | None) -> Point:
     return structure.adapt(problem, warm)
 
 
-def _diagnose(problem: Problem, point: Point, bound: duality.Bound, method: str) -> str:
+def _diagnose(problem: Problem, point: Point, method: str) -> str:
     """Why a method stalled. Raises if the fault lies with the problem."""
     if method in ("scs", "clarabel"):
         return f"Method {method!r} reached the limit of its accuracy. Use method 'fast'."
-    refuse_kinks(problem, point, method)
-    if bound.gap == np.inf:
-        problem.structure.check_bounded(problem, point, margin=1e-6)
+    find_fault(problem, point, method)
     return (
         "Rounding error prevents further progress: the answer has a condition number of about "
         f"{point.conditioning:.0e}. Raise tol or the penalty, or drop nearly collinear variables."

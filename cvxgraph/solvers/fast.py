@@ -19,7 +19,7 @@ from ..problem import Problem
 from ..structures import Point
 from ..structures.hessians import Aim
 from . import quadratic
-from .run import Run, refuse_kinks
+from .run import Run, find_fault
 
 _VIOLATORS = 6  # added for each variable in a step, at least
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
@@ -49,7 +49,7 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
         if run.must_stop(iteration, 500):
             break
         if iteration % 25 == 24:
-            refuse_kinks(problem, point, "fast")
+            find_fault(problem, point, "fast")
 
         added = here.values == 0
         # An ill-conditioned problem is further away than its gradient says, as the last step shows.
@@ -57,6 +57,7 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
         accuracy = _accuracy(distance, run.settings.aim, added.mean() if added.size else 0)
         values, lift, slope, solved = _newton_step(here, effort, accuracy, run)
         rounding = duality.objective_rounding(problem, point, objective)
+        point.release()
         trial, value, length = _backtrack(here, values, lift, slope, objective + rounding / 10)
 
         kept = np.count_nonzero(values[added]) / max(np.count_nonzero(added), 1)
@@ -147,6 +148,7 @@ def _rebalance(problem: Problem, point: Point, objective: float) -> tuple[Point,
     for _ in range(3):
         for trial in problem.structure.rebalanced(problem, point):
             if (value := problem.objective(trial)) < objective:
+                point.release()
                 point, objective = trial, value
                 break
         else:

@@ -12,7 +12,7 @@ from ..linalg import dot
 from ..optimality import Conditions
 from ..problem import Problem
 from ..structures import Point
-from .run import Run, refuse_kinks
+from .run import Run, find_fault
 
 
 def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
@@ -28,7 +28,7 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
         if run.must_stop(iteration, 20_000):
             break
         if iteration % 300 == 299:
-            refuse_kinks(problem, point, "pgd")
+            find_fault(problem, point, "pgd")
 
         rounding = duality.objective_rounding(problem, point, objective) / 100
         for _ in range(60):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import inputs
+from .. import duality, inputs
 from ..problem import Problem
 from ..result import Step
 from ..structures import Point
@@ -79,11 +79,13 @@ class Run:
         return self.limit_reached is not None
 
 
-def refuse_kinks(problem: Problem, point: Point, method: str) -> None:
-    """Raise if a gradient method is hovering about a kink of the penalty."""
+def find_fault(problem: Problem, point: Point, method: str) -> None:
+    """Raise if a gradient method is slow because of a kink, or because there is no solution."""
     kink = problem.penalty.kink_near(point.matrix.magnitudes)
     if kink is not None:
         raise ValueError(
             f"the penalty has a kink at t = {kink:.6g}, and method {method!r} handles kinks only "
             "at zero. Use method 'scs' or 'clarabel'."
         )
+    if point.conditioning > 1e6 and duality.best_bound(problem, point, np.inf).gap == np.inf:
+        problem.structure.check_bounded(problem, point, margin=1e-7)

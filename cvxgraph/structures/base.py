@@ -60,6 +60,11 @@ class Point(ABC):
     def diagonal_slack(self, data: Array) -> Array:
         """Minus the gradient on the diagonal. Zero if the diagonal is not free."""
 
+    def release(self) -> None:
+        """Free the dense matrices of a point that others may still refer to."""
+        for name in "_factor", "inverse":
+            vars(self).pop(name, None)
+
     @cached_property
     def conditioning(self) -> float:
         """Σ Θᵢᵢ Wᵢᵢ with W the inverse: a condition number that ignores units."""

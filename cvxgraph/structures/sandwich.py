@@ -11,7 +11,6 @@ import scipy.sparse as sp
 from ..linalg import Array, gemm
 from ..sparse import Pairs
 
-
 _BAND = 128  # rows handled at a time, which keeps temporaries small and transposes in cache
 
 

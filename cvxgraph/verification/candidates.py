@@ -28,11 +28,8 @@ def as_matrix(problem: Problem, candidate: Any, name: str = "the candidate") -> 
     elif candidate is None:
         raise ValueError(f"{name} is None, not a matrix")
     shape = getattr(candidate, "shape", None) or inputs.real_array(candidate, name).shape
-    if (
-        problem.structure.nullity
-        and p > 1
-        and min(shape, default=0) ** (len(shape) - 1) == 1
-        or (problem.structure.nullity and len(shape) == 1)
+    if (problem.structure.nullity and p > 1 and min(shape, default=0) ** (len(shape) - 1) == 1) or (
+        problem.structure.nullity and len(shape) == 1
     ):
         weights, pairs = inputs.real_array(candidate, name).ravel(), Pairs.all(p)
         if weights.size != len(pairs):

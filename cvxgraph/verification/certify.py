@@ -80,7 +80,7 @@ def _certify_dual_pair(problem: Problem, pair: tuple[Any, ...], tol: float) -> C
         markov, residual, checks = _dual_feasible(problem, markov, residual)
     if any(check.status == "violated" for check in checks):
         hints = []
-        if pair[1] is not residual and np.isfinite(residual).all() and residual.any():
+        if checks[0].name != "finite entries":
             flipped = _dual_feasible(problem, markov, -residual)
             if all(check.status != "violated" for check in flipped[2]):
                 other = _certify_dual_pair(problem, flipped[:2], tol)

@@ -91,9 +91,7 @@ def _other_constraints(problem: Problem, matrix: Array) -> Guesses:
     largest = np.abs(np.triu(matrix, 1)).max()
     if problem.bound < np.inf:
         yield f"if the bound {problem.bound:.6g} is ignored", problem.replace(bound=np.inf)
-    if np.count_nonzero(np.abs(np.triu(matrix, 1)) > largest * (1 - 1e-6)) > 1 or (
-        problem.bound < np.inf
-    ):
+    if np.count_nonzero(np.abs(np.triu(matrix, 1)) > largest * (1 - 1e-6)) > 1:
         yield f"for the bound {largest:.6g}", problem.replace(bound=largest)
     if problem.mask is not None:
         yield "if the mask is ignored", problem.replace(mask=None)
@@ -111,9 +109,9 @@ def _other_penalties(problem: Problem, matrix: Array) -> Guesses:
     values = theta.values * (theta.magnitudes < problem.bound * (1 - 1e-4))
     slack = point.fitted_at(theta.pairs) - theta.pairs.of(problem.data)
     total = (problem.weights.at(theta.pairs) * np.abs(values)).sum()
-    weight = max(linalg.dot(slack, values) / total, 0) if total else np.abs(problem.data).max()
-    if not total:
-        weight = np.abs(np.triu(problem.S, 1)).max()
+    # Without such entries, the least weight that leaves a precision matrix diagonal.
+    weight = linalg.dot(slack, values) / total if total else np.abs(np.triu(problem.S, 1)).max()
+    weight = float(f"{max(weight, 0):.4g}")
     if not np.isfinite(weight):
         return
     symbol, relation = "λ" if problem.structure.nullity else "γ", f"not the {given:.6g} given"

@@ -1,0 +1,130 @@
+"""The commands, as a user runs them."""
+
+import json
+import shlex
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import cvxgraph as cg
+from cvxgraph.cli import run
+from instances import near, observations
+
+NAMES = ["=SUM(A1)", "[red]b[/x]", "$\\oops$", "<d>&", "é e"]
+X = pd.DataFrame(observations(5, 60), columns=NAMES)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    X.to_csv("data.csv", index=False)
+    cg.covariance(X).to_csv("S.csv")
+    return lambda line: (run(shlex.split(line)), *capsys.readouterr())
+
+
+def test_the_demo_runs_from_nothing(tmp_path):
+    shown = subprocess.check_output([sys.executable, "-m", "cvxgraph", "demo"], cwd=tmp_path)
+    assert b"passed" in shown
+    assert (tmp_path / "cvxgraph-demo.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "npy", "mat"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "",
+        "--model mle",
+        "--model gle --lam 0.1",
+        "--model scad --lam 0.1",
+        "--model glasso",
+        "--model m-matrix --gamma 0",
+        "--model decompose --gamma 0.1 --lam 0.1",
+    ],
+)
+def test_certify_passes_what_fit_wrote(cli, model, ending):
+    assert cli(f"fit data.csv {model} --out L.{ending}")[0] == 0
+    for source in "data.csv", "S.csv --n 60":
+        status, out, _ = cli(f"certify {source} L.{ending} {model} --json")
+        assert status == 0 and json.loads(out)["verdict"] in ("optimal", "stationary")
+
+
+def test_fit_writes_every_form_with_names_as_text(cli):
+    status, out, _ = cli(
+        "fit data.csv --model mle --out L.csv --edges e.csv --graphml g.xml --plot g.png"
+    )
+    expected = cg.mle(cg.covariance(X))
+    assert status == 0 and "optimal" in out
+    assert near(pd.read_csv("L.csv", index_col=0).to_numpy(), expected.precision, 1e-12)
+    edges = pd.read_csv("e.csv")
+    assert len(edges) == len(expected.edges()) and edges["source"][0] == "'=SUM(A1)"
+    assert list(nx.read_graphml("g.xml")) == NAMES
+
+
+def test_transforms_masks_and_weights(cli):
+    np.exp(X.cumsum()).to_csv("prices.csv")
+    weights = pd.DataFrame(np.add.outer(range(5), range(5)) / 4, NAMES, NAMES)
+    weights.iloc[::-1, ::-1].to_csv("weights.csv")
+    (weights != 1).iloc[::-1].to_csv("mask.csv")
+    line = "--log-returns --standardise --model glasso --gamma 0.1 --weights weights.csv --mask mask.csv"
+    assert cli(f"fit prices.csv {line} --out J.npy")[0] == 0
+    assert near(
+        np.load("J.npy"),
+        cg.glasso(X[1:].corr(), 0.1, weights=weights, mask=weights != 1).precision,
+        1e-6,
+    )
+
+
+def test_a_wrong_candidate_fails_with_its_hint(cli):
+    cli("fit data.csv --model gle --lam 0.2 --out L.csv")
+    status, out, _ = cli("certify S.csv L.csv --model gle --lam 0.1")
+    assert status == 1 and "twice the λ given" in out
+
+
+def test_an_uncertified_fit_fails_and_spoils_no_file(cli, tmp_path):
+    (tmp_path / "L.csv").write_text("old")
+    status, out, _ = cli("fit data.csv --model mle --max-iter 0 --out L.csv")
+    assert status == 1 and "suboptimal" in out
+    assert (tmp_path / "L.csv").read_text() == "old"
+
+
+def test_crosscheck_prints_and_writes_its_table(cli):
+    assert cli("crosscheck S.csv --covariance --model glasso --gamma 0.1 --out t.csv")[0] == 0
+    assert list(pd.read_csv("t.csv")["verdict"]) == ["optimal"] * 5
+
+
+def test_verify_reports_a_failing_program(cli):
+    status, out, _ = cli(
+        f"""verify --model mle --case two-variables --command '"{sys.executable}" -c pass'"""
+    )
+    assert status == 1 and "--case two-variables" in out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("fit S.csv", "--covariance"),
+        ("fit S.csv --covariance", "--n"),
+        ("fit data.csv --covariance --model mle", "square"),
+        ("fit nowhere.csv", "nowhere.csv"),
+        ("fit data.csv --model mel", "'mle'"),
+        ("fit data.csv --modle mle", "--model"),
+        ("fit data.csv --model glasso --lam 1", "--gamma"),
+        ("fit data.csv --model gle --lam -1", "non-negative"),
+        ("fit data.csv --log-returns", "positive"),
+        ("fit data.csv --out data.csv", "input"),
+        ("fit data.csv --out missing/L.csv", "folder"),
+        ("fit wide.csv", "GB"),
+        ("verify --model mle --command no-such-program", "cannot find"),
+        ("reproduce figure9", "'figure1'"),
+    ],
+)
+def test_errors_are_one_line(cli, line, cause):
+    if "wide" in line:
+        np.savetxt("wide.csv", observations(200_000, 3), "%.3f", ",")
+    status, out, error = cli(line)
+    assert (status, out, error.count("\n")) == (2, "", 1)
+    assert cause in error
