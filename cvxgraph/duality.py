@@ -101,7 +101,7 @@ def bound_from(problem: Problem, point: Point, slack: Array) -> Bound:
         -g * values,
         excess,
     ]
-    bracket = sum(terms).sum() + 8 * EPS * sum(map(np.abs, terms)).sum()
+    bracket = np.sum(terms) + 8 * EPS * sum(np.abs(term).sum() for term in terms)
     slack = pairs.fill(np.empty_like(problem.data), g, 0)
     mu, size = structure.spectrum(matrix, problem.data + slack)
     noise = 4 * problem.p**0.5 * EPS * (size + mu.max(initial=0)) + point.inverse_rounding * (
@@ -150,6 +150,7 @@ def _conjugate(problem: Problem, pull: Array, weights: Array) -> tuple[Array, Ar
 
 def quick_bound(conditions: Conditions) -> Bound:
     """The best bound that needs no further factorisation."""
+    assert not conditions.point.rough
     if not conditions.complete:
         conditions = Conditions(conditions.problem, conditions.point)
     near = _near_bound(conditions)

@@ -92,7 +92,8 @@ class LaplacianGraph(_GraphEstimator):
     ``criterion``: "ebic", or "cv" with ``cv`` folds. ``q``, ``eps`` and ``rounds`` are ALPE's.
     With ``covariance="precomputed"``, ``fit`` takes S, and choosing needs ``n_samples``.
 
-    Fitted: ``precision_``, ``covariance_``, ``certificate_``, ``lam_``, ``result_``, ``selection_``.
+    Fitted: ``precision_``, ``covariance_``, ``certificate_``, ``lam_``, ``result_`` and
+    ``selection_``.
     """
 
     model: str

@@ -38,7 +38,7 @@ def cholesky(matrix: Array) -> Array | None:
 
 
 def log_determinant(factor: Array) -> float:
-    return 2.0 * float(np.log(factor.diagonal()).sum())
+    return 2.0 * float(np.log(factor.diagonal(), dtype=float).sum())
 
 
 def cholesky_solve(factor: Array, b: Array) -> Array:
@@ -48,7 +48,8 @@ def cholesky_solve(factor: Array, b: Array) -> Array:
 
 def invert(factor: Array) -> Array:
     """Overwrite a Cholesky factor with the exactly symmetric inverse of its matrix."""
-    inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
+    potri = lapack.spotri if factor.dtype == np.float32 else lapack.dpotri
+    inverse = potri(factor, lower=True, overwrite_c=True)[0].T
     diagonal = inverse.diagonal().copy()
     for start in range(0, len(inverse), 128):
         rows, rest = slice(start, start + 128), slice(start + 128, None)

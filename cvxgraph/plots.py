@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import matplotlib.pyplot as plt
@@ -31,8 +31,8 @@ def _axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.8)) -> Axes:
 def graph(
     result: Result | nx.Graph,
     ax: Axes | None = None,
-    positions: Mapping[Hashable, Any] | None = None,
-    groups: Mapping[Hashable, str] | None = None,
+    positions: Mapping[Any, Any] | None = None,
+    groups: Mapping[Any, str] | None = None,
     names: bool | None = None,
 ) -> Axes:
     """Edges are solid, blue if Θᵢⱼ < 0 and red if not, and residual edges dotted.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import duality, linalg
-from .certificate import Certificate
+from .certificate import Certificate, judge, stationarity
 from .display import Tabular
 from .inputs import Labels, labelled
 from .linalg import Array
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Step:
-    """One iterate. Its gap is computed when first read, so a history costs the solve nothing."""
+    """One iterate. It is certified when first asked, so a history costs the solve nothing."""
 
     iteration: int
     seconds: float
@@ -32,13 +32,19 @@ class Step:
     matrix: SparseSymmetric
 
     @cached_property
+    def certificate(self) -> Certificate:
+        problem, point = self.problem, self.problem.structure.at(self.matrix)
+        convex = problem if problem.penalty.convex else problem.tangent(self.matrix)
+        proof = judge(convex, point, duality.best_bound(convex, point, 0.0), 1e-8)
+        return proof if problem.penalty.convex else stationarity(problem, point, proof)
+
+    @property
     def gap(self) -> float:
-        problem = self.problem if self.problem.penalty.convex else self.problem.tangent(self.matrix)
-        return duality.best_bound(problem, problem.structure.at(self.matrix), 0.0).gap
+        return self.certificate.gap
 
     @property
     def lower_bound(self) -> float:
-        return self.objective - self.gap if self.problem.penalty.convex else -np.inf
+        return self.certificate.lower_bound
 
     def __repr__(self) -> str:
         return f"Step({self.iteration}, seconds={self.seconds:.3g}, objective={self.objective})"

@@ -53,8 +53,7 @@ def extended_bic(result: Result, n: int, sparsity: float = 0.5) -> float:
     problem, count = result.problem, len(result.matrix.pairs)
     if problem.bound < np.inf and result.residual.any():
         # A residual frees an entry that the bound holds, and the bound is one parameter more.
-        count = 1 + np.count_nonzero((result.precision != 0) | (result.residual != 0)) // 2
-        count -= problem.p // 2
+        count = 1 + int(np.triu((result.precision != 0) | (result.residual != 0), 1).sum())
     price = np.log(n) + 4 * sparsity * np.log(problem.p)
     return n * deviance(result, problem.S) + price * count
 

@@ -69,7 +69,8 @@ def test_transforms_masks_and_weights(cli):
     weights = pd.DataFrame(np.add.outer(range(5), range(5)) / 4, NAMES, NAMES)
     weights.iloc[::-1, ::-1].to_csv("weights.csv")
     (weights != 1).iloc[::-1].to_csv("mask.csv")
-    line = "--log-returns --standardise --model glasso --gamma 0.1 --weights weights.csv --mask mask.csv"
+    line = "--log-returns --standardise --model glasso --gamma 0.1"
+    line += " --weights weights.csv --mask mask.csv"
     assert cli(f"fit prices.csv {line} --out J.npy")[0] == 0
     assert near(
         np.load("J.npy"),

@@ -100,7 +100,8 @@ def test_masks_and_weights_are_matched_by_name():
 
 def test_a_fast_solve_loads_no_heavy_library():
     code = (
-        "import sys, numpy, cvxgraph as cg; S = numpy.eye(3) + 1; cg.alpe(S, .1); cg.decompose(S, .1, .1);"
+        "import sys, numpy, cvxgraph as cg; S = numpy.eye(3) + 1;"
+        "cg.alpe(S, .1); cg.decompose(S, .1, .1);"
         "print({'cvxpy', 'pandas', 'matplotlib', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -217,7 +217,9 @@ def _numbers(header: Row | None, body: Any, layout: Layout, note: Note, square: 
     for i, j in np.argwhere(broken):
         cell, place = body.iat[i, kept[j]], f"row {body.index[i]}, {described(kept[j])}"
         if not cells.is_missing(cell):
-            remedy = " Leave the column out with --drop." * bool(header and broken[:, j].all())
+            remedy = " Leave the column out with --drop." * bool(
+                header and not square and broken[:, j].all()
+            )
             remedy += " If this row holds names, pass --header." * (not header and i == 0)
             raise ValueError(f"{place}: {cells.text(cell)!r} is not a finite number.{remedy}")
         if square or not layout.drop_missing:

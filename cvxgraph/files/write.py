@@ -27,7 +27,7 @@ PICTURES = (".png", ".pdf", ".svg", ".jpg")
 def check_targets(
     targets: Iterable[tuple[Path | None, Sequence[str]]], sources: Iterable[Path]
 ) -> None:
-    """Fail before the work, rather than after it. Each target comes with the endings it may have."""
+    """Fail before the work, not after it. Each target comes with the endings it may have."""
     taken = {source.resolve() for source in sources}
     for path, endings in targets:
         if path is None:

@@ -55,7 +55,9 @@ def _solve_block(
     problem: Problem, settings: Settings, warm: Point | None, advance: Callable[[str], None]
 ) -> tuple[Result, Point]:
     run = Run(problem, settings, advance)
-    point, bound = _METHODS[settings.method](problem, _start(problem, warm), run)
+    point = _start(problem, warm)
+    point = point if settings.method == "fast" else point.exact()
+    point, bound = _METHODS[settings.method](problem, point, run)
     if bound is None:
         bound = duality.best_bound(problem, point, run.enough)
     verdict = certificate.judge(problem, point, bound, settings.tol)

@@ -35,10 +35,16 @@ class Effort(IntEnum):
 def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
     objective = problem.objective(point)
     effort, most, idle, least, gain = Effort.CHEAP, _VIOLATORS, 0, np.inf, 0.0
+    labours, rescued = 0.0, False
     for iteration in itertools.count():
         point, objective = _rebalance(problem, point, objective)
-        run.record(iteration, point, objective)
         here = Conditions(problem, point, most)
+        easy = effort == Effort.CHEAP and point.conditioning < 30 * problem.p
+        if point.rough and (here.guess() <= 10 * run.enough or not easy):
+            point.release()
+            point = point.exact()
+            objective, here = problem.objective(point), Conditions(problem, point, most)
+        run.record(iteration, point, objective)
         gap = guess = here.guess()
         if guess <= 10 * run.enough:
             bound = duality.quick_bound(here)
@@ -51,16 +57,19 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
         if iteration % 25 == 24:
             find_fault(problem, point, "fast")
 
-        added = here.values == 0
         # An ill-conditioned problem is further away than its gradient says, as the last step shows.
         distance = max(gap, gain * (effort > Effort.CHEAP), 1e-300) / problem.p
-        accuracy = _accuracy(distance, run.settings.aim, added.mean() if added.size else 0)
+        accuracy = _accuracy(distance, run.settings.aim, cheap=len(here.pairs) < 2 * problem.p)
         values, lift, slope, solved = _newton_step(here, effort, accuracy, run)
         rounding = duality.objective_rounding(problem, point, objective)
         point.release()
-        trial, value, length = _backtrack(here, values, lift, slope, objective + rounding / 10)
+        far = accuracy**2 * gap > max(10 * run.enough, 1e-8 * problem.p)
+        draft = far and easy
+        ceiling = objective + rounding / 10
+        trial, value, length = _backtrack(here, values, lift, slope, ceiling, draft)
 
-        kept = np.count_nonzero(values[added]) / max(np.count_nonzero(added), 1)
+        added = here.values == 0
+        kept = (values[added] != 0).mean() if added.any() else 0
         growing = not here.complete and (effort > Effort.CHEAP or (length == 1 and kept > 0.8))
         most = min(2 * most if growing else max(most * 3 // 4, _VIOLATORS), problem.p)
         gain = objective - value
@@ -70,14 +79,41 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
             effort = Effort(min(effort + 1 + (len(here.pairs) < 500), Effort.EXACT))
         if length:
             point, objective = trial, value
+        # Exact steps on most of the pairs cost as much as the whole of the last resort.
+        labours += (effort == Effort.EXACT and gap > 1e-6) * (len(here.pairs) / problem.p**2) ** 2
+        if not rescued and (labours > 0.1 or idle > 3) and run.settings.seconds_left > 0:
+            rescued = True
+            if found := _last_resort(problem, run, iteration + 1):
+                return found
         if idle > 3:
             break
-    return point, None
+    return point.exact(), None
 
 
-def _accuracy(gap: float, aim: float, churn: float) -> float:
-    """How well to solve a step: as Newton's rate and a changing support allow, and the aim needs."""
-    return min(max(gap**0.5, churn**0.5 / 2, 0.3 * (aim / gap) ** 0.5), 0.3)
+def _last_resort(problem: Problem, run: Run, iteration: int) -> tuple[Point, duality.Bound] | None:
+    """The best certified iterate of the structure's other method, if it has one that gets there."""
+    best, tries = None, 0
+    for gap, matrix, slack in problem.structure.last_resort(problem):
+        tries += gap < run.enough
+        point = problem.structure.at(matrix)
+        if gap < 1e-3 and point.logdet > -np.inf:
+            bound = duality.bound_from(problem, point, slack)
+            if best is None or bound.gap < best[1].gap:
+                best = point, bound
+        if (best and best[1].gap <= run.enough) or tries > 8 or run.settings.seconds_left <= 0:
+            break
+    if best is None or best[1].gap > max(run.settings.tol, 1e-6) * problem.p:
+        return None
+    run.record(iteration, best[0], problem.objective(best[0]))
+    return best
+
+
+def _accuracy(gap: float, aim: float, cheap: bool) -> float:
+    """How well to solve a step: enough to converge superlinearly, but not beyond the aim.
+
+    When products are ``cheap`` beside an inversion, it pays to converge quadratically.
+    """
+    return min(max(gap ** (0.5 if cheap else 0.25), 0.3 * (aim / gap) ** 0.5), 0.3)
 
 
 def _newton_step(
@@ -129,7 +165,7 @@ def _curvature(here: Conditions) -> Array | float:
 
 
 def _backtrack(
-    here: Conditions, values: Array, lift: Array, slope: float, ceiling: float
+    here: Conditions, values: Array, lift: Array, slope: float, ceiling: float, draft: bool
 ) -> tuple[Point, float, float]:
     """The first of the steps 1, ½, ¼, … that descends enough, its objective and its length."""
     problem, diagonal = here.problem, here.point.matrix.diagonal
@@ -137,6 +173,7 @@ def _backtrack(
         length = 0.5**halvings
         between = here.values + length * (values - here.values) if halvings else values
         trial = problem.structure.point(here.pairs, between, diagonal + length * lift)
+        trial = trial.draft() if draft else trial
         value = problem.objective(trial)
         if value <= ceiling + 1e-4 * length * min(slope, 0):
             return trial, value, length

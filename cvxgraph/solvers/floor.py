@@ -59,7 +59,7 @@ def with_floor(plain: Result, floor: float, settings: Settings) -> Result:
         slack=markov - problem.S if lower > -np.inf else None,
         hints=[] if passed else [f"Stopped at {run.limit_reached}."],
     )
-    vars(run.history[-1])["gap"] = certificate.gap
+    vars(run.history[-1])["certificate"] = certificate  # it covers the floor too
     return replace(
         plain,
         matrix=point.matrix,

@@ -87,5 +87,7 @@ def find_fault(problem: Problem, point: Point, method: str) -> None:
             f"the penalty has a kink at t = {kink:.6g}, and method {method!r} handles kinks only "
             "at zero. Use method 'scs' or 'clarabel'."
         )
-    if point.conditioning > 1e6 and duality.best_bound(problem, point, np.inf).gap == np.inf:
-        problem.structure.check_bounded(problem, point, margin=1e-7)
+    if point.conditioning > 1e6:
+        exact = point.exact()
+        if duality.best_bound(problem, exact, np.inf).gap == np.inf:
+            problem.structure.check_bounded(problem, exact, margin=1e-7)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class Point(ABC):
     """A matrix Θ of some structure. It is factorised and inverted when first asked."""
 
+    rough = False  # whether it is a draft
+
     def __init__(self, matrix: SparseSymmetric) -> None:
         self.matrix, self.p = matrix, matrix.pairs.p
 
@@ -59,6 +61,14 @@ class Point(ABC):
     @abstractmethod
     def diagonal_slack(self, data: Array) -> Array:
         """Minus the gradient on the diagonal. Zero if the diagonal is not free."""
+
+    def draft(self) -> Point:
+        """The same matrix in cheaper arithmetic: good enough to steer by, but never to certify."""
+        return self
+
+    def exact(self) -> Point:
+        """The point of which this one is a draft."""
+        return self
 
     def release(self) -> None:
         """Free the dense matrices of a point that others may still refer to."""
@@ -131,7 +141,7 @@ class Structure(ABC):
 
     @abstractmethod
     def start(self, problem: Problem) -> Point:
-        """A cheap feasible point."""
+        """A cheap feasible point, perhaps a draft."""
 
     def has_closed_form(self, problem: Problem) -> bool:
         """Whether ``start`` is known to be the answer."""
@@ -157,6 +167,10 @@ class Structure(ABC):
 
     @abstractmethod
     def hessian(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> Hessian: ...
+
+    def last_resort(self, problem: Problem) -> Iterator[tuple[float, SparseSymmetric, Array]]:
+        """A slow, sure method's estimates of the gap, of Θ and of the dual slack, if it has one."""
+        return iter(())
 
     @abstractmethod
     def program(self, problem: Problem, dual: bool = False) -> Program:

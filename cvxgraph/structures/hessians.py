@@ -59,8 +59,8 @@ class Hessian(ABC):
 
 def _normalised(W: Array, dtype: type) -> tuple[Array, Array]:
     """W scaled to a unit diagonal, and the scales."""
-    deviations = np.sqrt(W.diagonal())
-    reciprocal = 1 / np.where(deviations > 0, deviations, 1)
+    deviations = np.sqrt(W.diagonal(), dtype=float)
+    reciprocal = (1 / np.where(deviations > 0, deviations, 1)).astype(W.dtype)
     result: Array = np.empty(W.shape, dtype)
     for rows in row_blocks(len(W)):
         np.multiply(W[rows] * reciprocal, reciprocal[rows, None], out=result[rows])
@@ -99,7 +99,7 @@ class PrecisionHessian(Hessian):
         return 2 * self._sandwich.entries(left)
 
     def gradient_shift(self) -> Array:
-        return 2 * self._sandwich.entries(self._W * self._own_step)
+        return 2 * self._sandwich.entries(self._sandwich.scaled(self._own_step))
 
     def diagonal_step(self, u: Array) -> Array:
         response = self._response(self._sandwich.left(u)) if u.size else 0.0
@@ -120,7 +120,7 @@ class PrecisionHessian(Hessian):
         whole = Sandwich(inverse.W, Pairs.all(p))
         own = whole.pairs.keys.searchsorted(self._pairs.keys)
         fixed = np.setdiff1d(np.arange(len(whole.pairs)), own[free > 0])
-        factor = linalg.jittered_cholesky(lambda: _kronecker(inverse.W, whole.pairs[fixed]))
+        factor = linalg.jittered_cholesky(lambda: kronecker(inverse.W, whole.pairs[fixed]))
 
         def solve(residual: Array) -> Array:
             force = np.zeros(len(whole.pairs))
@@ -136,10 +136,10 @@ class PrecisionHessian(Hessian):
     def dense(self) -> Array:
         W, pairs = self._W, self._pairs
         coupling = linalg.whiten(self._factor, 2 * W[pairs.rows] * W[pairs.cols])
-        return 2 * _kronecker(W, pairs) - linalg.gemm(coupling, coupling, transpose_b=True)
+        return 2 * kronecker(W, pairs) - linalg.gemm(coupling, coupling, transpose_b=True)
 
 
-def _kronecker(W: Array, pairs: Pairs) -> Array:
+def kronecker(W: Array, pairs: Pairs) -> Array:
     """The matrix of V ↦ WVW on some pairs."""
     i, j = pairs.rows, pairs.cols
     result = np.empty((i.size, i.size))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from ..errors import NoSolutionError
 from ..linalg import EPS, Array
 from ..scan import violators
 from ..sparse import Pairs, SparseSymmetric
+from . import interior
 from .base import Point, Structure
 from .hessians import Aim, Hessian, PrecisionHessian
 from .programs import Program, precision_program
@@ -43,7 +45,12 @@ class PrecisionPoint(Point):
 
     @cached_property
     def deviations(self) -> Array:
-        return np.sqrt(self.inverse.diagonal())
+        return np.sqrt(self.inverse.diagonal(), dtype=float)
+
+    def draft(self) -> Point:
+        diagonal = self.matrix.diagonal
+        in_range = self.p > 200 and diagonal.min() > 1e-8 and diagonal.max() < 1e8
+        return _DraftPoint(self.matrix) if in_range else self
 
     def covariance(self) -> Array:
         return self.inverse
@@ -62,6 +69,30 @@ class PrecisionPoint(Point):
 
     def diagonal_slack(self, data: Array) -> Array:
         return self.inverse.diagonal() - data.diagonal()
+
+
+class _DraftPoint(PrecisionPoint):
+    """Factorised in single precision, at half the cost."""
+
+    rough = True
+
+    @cached_property
+    def _factor(self) -> Array | None:
+        # A faint background in place of zeros keeps clear of slow subnormal numbers.
+        matrix, faint = self.matrix, 1e-5 * np.sqrt(self.matrix.diagonal, dtype=np.float32)
+        background = np.outer(faint, faint)
+        return linalg.cholesky(matrix.pairs.fill(background, matrix.values, matrix.diagonal))
+
+    def exact(self) -> Point:
+        point = PrecisionPoint(self.matrix)
+        if point.logdet > -np.inf:
+            return point
+        # Only rounding made it look definite, so halfway to its diagonal it is.
+        return PrecisionPoint(replace(self.matrix, values=self.matrix.values / 2))
+
+    @property
+    def inverse_rounding(self) -> float:
+        return float(np.finfo(np.float32).eps) * self.conditioning
 
 
 class Precision(Structure):
@@ -147,9 +178,9 @@ class Precision(Structure):
             return self.point(pairs, values * kept, (1 + pairs.node_sums(gain)) / deviations**2)
 
         to_beat = problem.objective(_DiagonalPoint(problem))
-        if complete and problem.objective(point := joined(True)) <= to_beat:
+        if complete and problem.objective(point := joined(True).draft()) <= to_beat:
             return point
-        point = joined(_heaviest_forest(pairs, shrunk))
+        point = joined(_heaviest_forest(pairs, shrunk)).draft()
         return point if problem.objective(point) <= to_beat else joined(False)
 
     def blocks(self, problem: Problem) -> list[Array]:
@@ -178,16 +209,24 @@ class Precision(Structure):
         violators that it suggests are the wrong ones.
         """
         matrix, variances = point.matrix, problem.S.diagonal()
-        if abs(np.mean(point.inverse.diagonal() / variances) - 1) > 0.02:
+        if abs(np.mean(point.inverse.diagonal() / variances) - 1) > 0.02 and _has_factors(point):
             nothing = np.empty(0)
             hessian = self.hessian(point, Pairs(problem.p), Aim(nothing, variances), False)
             lift = hessian.diagonal_step(nothing)
             del hessian
             for length in 1, 0.5, 0.25, 0.125:
-                yield self.point(matrix.pairs, matrix.values, matrix.diagonal + length * lift)
+                trial = self.point(matrix.pairs, matrix.values, matrix.diagonal + length * lift)
+                yield trial.draft() if point.rough else trial
 
     def hessian(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> Hessian:
         return PrecisionHessian(point, pairs, aim, careful)
+
+    def last_resort(self, problem: Problem) -> Iterator[tuple[float, SparseSymmetric, Array]]:
+        if problem.penalty.linear and problem.p <= interior.LARGEST:
+            for slack in self.fallback_slacks(problem, _DiagonalPoint(problem)):
+                if linalg.cholesky(problem.S + slack / 2) is not None:
+                    return interior.iterates(problem, slack / 2)
+        return iter(())
 
     def program(self, problem: Problem, dual: bool = False) -> Program:
         return precision_program(problem, dual)
@@ -205,6 +244,12 @@ class _DiagonalPoint(PrecisionPoint):
     def __init__(self, problem: Problem) -> None:
         super().__init__(SparseSymmetric(Pairs(problem.p), np.empty(0), 1 / problem.S.diagonal()))
         self.logdet = float(np.log(self.matrix.diagonal).sum())
+
+
+def _has_factors(point: Point) -> bool:
+    """Whether a sample of the variables is each well correlated with several others."""
+    rows = slice(0, None, max(point.p // 16, 1))
+    return bool(((point.fitted(rows) / point.scale(rows)) ** 2).sum(axis=1).mean() > 3)
 
 
 def _thresholded(problem: Problem, skip: Pairs) -> tuple[Pairs, bool]:

@@ -23,7 +23,9 @@ class Sandwich:
         self._sparse_left = p > _BAND and 20 * m < p * p
         self._sampled_right = p > _BAND and 33 * m < p * p
         # Holds WV or V. It is reused, as mapping fresh memory costs as much as the product.
-        self._buffer = np.empty_like(W) if self._sparse_left else np.zeros_like(W)
+        # Its rows are padded, since a stride of a power of two defeats the cache.
+        padded = (p, p + 16 * (p % 64 == 0))
+        self._buffer = np.empty(padded, W.dtype)[:, :p] if self._sparse_left else np.zeros_like(W)
         if self._sparse_left:
             starts, columns, self._source = pairs.layout()
             self._bands = [_band(starts[top : top + _BAND + 1], columns, W) for top in self._tops]
@@ -53,6 +55,10 @@ class Sandwich:
             band.data = data[self._ends[k] : self._ends[k + 1]]
             buffer[:, top : top + _BAND] = (band @ W).T
         return buffer
+
+    def scaled(self, diagonal: Array) -> Array:
+        """WV for a diagonal V."""
+        return np.multiply(self.W, diagonal, out=self._buffer if self._sparse_left else None)
 
     def diagonal(self, left: Array) -> Array:
         """The diagonal of WVW, from WV."""

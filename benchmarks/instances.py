@@ -1,0 +1,70 @@
+"""The problems that are timed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+import cvxgraph as cg
+from cvxgraph.files import read_table
+from cvxgraph.linalg import Array, correlation
+
+SEED = 2027
+
+
+class Lasso(NamedTuple):
+    name: str
+    S: Array
+    gamma: float
+
+
+def laplacian(family: str, p: int, n: int) -> Array:
+    truth = cg.generators.laplacian(cg.generators.graph(family, p, SEED))
+    return cg.covariance(cg.generators.sample_lgmrf(truth, n, SEED))
+
+
+def sparse_model(family: str, p: int, n: int) -> Array:
+    """Sample correlations of a model with mixed signs and a least precision eigenvalue of 0.3."""
+    rng = np.random.default_rng(SEED)
+    upper = np.triu(cg.generators.graph(family, p, rng, (0.5, 1)) * rng.choice([-1, 1], (p, p)))
+    off = upper + upper.T
+    theta = off + (0.3 - scipy.linalg.eigvalsh(off, subset_by_index=[0, 0])[0]) * np.eye(p)
+    return correlation(cg.covariance(cg.generators.sample_gaussian(np.linalg.inv(theta), n, rng)))
+
+
+def factor_model(p: int, n: int) -> Array:
+    """Sample correlations with one market factor and four weaker ones."""
+    rng = np.random.default_rng(SEED)
+    loadings = rng.normal([[0.7], [0], [0], [0], [0]], 0.3, (5, p))
+    X = rng.standard_normal((n, 5)) @ loadings + rng.standard_normal((n, p))
+    return correlation(cg.covariance(X))
+
+
+def stocks(data: Path | None) -> Array | None:
+    """The 452 stocks' correlations. The prices ignore splits, so the log-returns are clipped."""
+    if data is None:
+        return None
+    prices = read_table(data / "sp500_2003_2008_prices.csv").to_numpy()
+    return correlation(cg.covariance(np.diff(np.log(prices), axis=0).clip(-0.2, 0.2)))
+
+
+def lassos(quick: bool, data: Path | None) -> Iterator[Lasso]:
+    if quick:
+        yield Lasso("chain", sparse_model("chain", 30, 60), 0.2)
+        yield Lasso("factors", factor_model(40, 60), 0.2)
+        return
+    for family, p in (
+        ("ba2", 400),
+        ("chain", 1000),
+        ("grid", 1024),
+        ("random", 1000),
+        ("grid", 2000),
+    ):
+        # The usual choice of penalty, which lets in a few false edges for each variable.
+        gamma = round(1.2 * (np.log(p) / (p // 2)) ** 0.5, 2)
+        yield Lasso(family, sparse_model(family, p, p // 2), gamma)
+    yield Lasso("factors", factor_model(800, 400), 0.2)
+    if (S := stocks(data)) is not None:
+        yield from (Lasso("stocks", S, gamma) for gamma in (0.5, 0.3, 0.1))
