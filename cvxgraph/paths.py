@@ -181,7 +181,7 @@ class Family:
     def solver(self) -> Solver:
         """A function that solves one point after another, remembering what helps the next."""
         pilot: tuple[Result, Point] | None = None
-        warm: dict[float, Point] = {}  # the latest solution under each bound
+        behind: dict[float, list[tuple[float, SparseSymmetric]]] = {}  # solutions, by bound
 
         def from_mle(parameters: Parameters) -> Result:
             nonlocal pilot
@@ -191,16 +191,29 @@ class Family:
             return attempt(self.problem(parameters), self.settings, pilot[1])[0]
 
         def from_previous(parameters: Parameters) -> Result:
-            problem = self.problem(parameters)
+            problem, weight = self.problem(parameters), parameters[self.names[0]]
+            solved = behind.setdefault(problem.bound, [])
             # Where a concave problem ends depends on its start, so those start afresh.
-            start = warm.pop(problem.bound, None) if problem.penalty.convex else None
-            result, point = attempt(problem, self.settings, start)
-            for bound, other in warm.items():  # keep one inverse only
-                warm[bound] = problem.structure.at(other.matrix)
-            warm[problem.bound] = point
+            start = _predict(problem, weight, solved) if solved and problem.penalty.convex else None
+            result = attempt(problem, self.settings, start)[0]
+            solved.append((weight, result.matrix))
             return result
 
         return from_mle if self.adaptive or self.model in CONCAVE else from_previous
+
+
+def _predict(problem: Problem, weight: float, solved: list[tuple[float, SparseSymmetric]]) -> Point:
+    """The line through the last two solutions, or the last one if that line leads astray."""
+    (before, older), (last, newer) = solved[max(len(solved) - 2, 0)], solved[-1]
+    reach = (weight - last) / (last - before) if last != before else 0
+    if 0 < reach < 3:
+        values = newer.values + reach * (newer.values - older.at(newer.pairs))
+        values = problem.clip(values) * (values * newer.values > 0)
+        diagonal = newer.diagonal + reach * (newer.diagonal - older.diagonal)
+        point = problem.structure.point(newer.pairs, values, diagonal).draft()
+        if point.logdet > -np.inf:
+            return point
+    return problem.structure.at(newer).draft()
 
 
 def trace(solve: Solver, grid: Sequence[Parameters], progress: bool | None) -> list[PathPoint]:

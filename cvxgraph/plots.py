@@ -119,7 +119,8 @@ def convergence(result: Result, ax: Axes | None = None) -> Axes:
     gaps = np.array([step.gap for step in steps]).clip(min=1e-18)
     right.semilogy(k, np.where(np.isfinite(gaps), gaps, np.nan), "--", color=GREY, label="gap")
     right.set_ylabel("gap")
-    right.legend(handles=[*ax.lines, *right.lines], frameon=False, loc="center right")
+    above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+    right.legend(handles=[*ax.lines, *right.lines], frameon=False, **above)
     return ax
 
 
@@ -138,6 +139,7 @@ def slackness(result: Result, ax: Axes | None = None) -> Axes:
         ends = y.min(initial=np.inf), y.max(initial=0)
         ax.loglog(ends, ends, color="black", linewidth=0.6)
         ax.set(xlabel="cost", ylabel="effective resistance")
+        ax.tick_params(axis="x", which="minor", labelrotation=45)
     else:
         x, y = fitted - data, values
         ax.set(xlabel="slack (Θ⁻¹ − S)ᵢⱼ", ylabel="Θᵢⱼ")

@@ -230,3 +230,15 @@ def test_unstandardised_returns_and_levels():
     for S in map(cg.covariance, (returns, levels)):
         optimal(cg.mle(S))
         optimal(cg.glasso(S, 1e-3 * np.median(np.abs(S))))
+
+
+@pytest.mark.parametrize("bound", [np.inf, 100])
+@pytest.mark.parametrize("gamma", [1e-4, 1e-6, 1e-8])
+def test_nearly_singular_covariances_with_tiny_penalties(gamma, bound):
+    x = np.linspace(0, 1, 20)
+    smooth = np.exp(-20 * np.subtract.outer(x, x) ** 2) + 1e-13 * np.eye(20)
+    for S in smooth, cg.covariance(observations(20, 10) * np.logspace(-1, 1, 20)):
+        result = optimal(cg.decompose(S, gamma, bound))
+        dual = result.certificate.dual
+        assert np.linalg.slogdet(dual)[1] + 20 >= result.objective - 1e-5
+        assert bound < np.inf or np.abs(dual - S).max() <= gamma + 1e-13
