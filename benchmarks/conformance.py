@@ -13,7 +13,8 @@ from sklearn.covariance import graphical_lasso
 import cvxgraph as cg
 from cvxgraph.verification.command import Command
 
-R = f"Rscript {shlex.quote(str(Path(__file__).with_name('glasso.R')))} {{S}} {{gamma}} {{weights}} {{out}}"
+SCRIPT = shlex.quote(str(Path(__file__).with_name("glasso.R")))
+R = f"Rscript {SCRIPT} {{S}} {{gamma}} {{weights}} {{out}}"
 SOLVERS = {
     "scikit-learn": lambda S, gamma: graphical_lasso(S, gamma)[1],
     "scikit-learn, tight": lambda S, gamma: graphical_lasso(

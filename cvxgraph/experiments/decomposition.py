@@ -126,8 +126,8 @@ def _belief_trial(seed: int) -> Records:
 def belief_propagation(setup: Setup) -> Outcome:
     """Loopy belief propagation on J_M and on the overall precision. Medians and quartiles."""
     groups = setup.repeat(_belief_trial, product(setup.seeds)).groupby(["model", "iteration"])
-    table = groups.median().join(groups.quantile(0.25), rsuffix="_q1")
-    table, axes = table.join(groups.quantile(0.75), rsuffix="_q3").reset_index(), panels(2)
+    table = groups.median().join(groups.quantile(0.25).add_suffix("_q1"))
+    table, axes = table.join(groups.quantile(0.75).add_suffix("_q3")).reset_index(), panels(2)
     for ax, error in zip(axes, ["mean_error", "variance_error"], strict=True):
         for name, rows in table.groupby("model"):
             label = f"{name}: walk-summability {rows['walk_summability'].iloc[0]:.2f}"

@@ -61,7 +61,7 @@ def certified(result: Result | None) -> Result:
 def summary(records: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Each other column's mean, and its standard deviation as ``<name>_sd``."""
     groups = records.groupby(keys, sort=False)
-    return groups.mean().join(groups.std(ddof=0), rsuffix="_sd").reset_index()
+    return groups.mean().join(groups.std(ddof=0).add_suffix("_sd")).reset_index()
 
 
 def panels(count: int, height: float = 3.6) -> Any:
