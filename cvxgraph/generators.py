@@ -62,7 +62,7 @@ def _root(matrix: Array) -> Array:
     factor = linalg.cholesky(np.array(matrix, float))
     if factor is None:
         raise ValueError("sampling needs a positive definite covariance, or a connected graph")
-    return factor
+    return factor.T
 
 
 class DecompositionModel(NamedTuple):

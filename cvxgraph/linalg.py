@@ -31,9 +31,9 @@ def gemm(a: Array, b: Array, transpose_b: bool = False) -> Array:
 
 
 def cholesky(matrix: Array) -> Array | None:
-    """Overwrite the matrix with its lower factor. None if it is not positive definite."""
+    """Overwrite the matrix with its upper factor. None if it is not positive definite."""
     factorise = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
-    factor, failed = factorise(matrix.T, lower=True, overwrite_a=True)
+    factor, failed = factorise(matrix.T, overwrite_a=True)
     return None if failed or not np.isfinite(factor.diagonal().sum()) else factor
 
 
@@ -43,18 +43,18 @@ def log_determinant(factor: Array) -> float:
 
 def cholesky_solve(factor: Array, b: Array) -> Array:
     solve = blas.strsv if factor.dtype == np.float32 else blas.dtrsv
-    return solve(factor, solve(factor, b, lower=True), lower=True, trans=True)
+    return solve(factor, solve(factor, b, trans=True))
 
 
 def invert(factor: Array) -> Array:
     """Overwrite a Cholesky factor with the exactly symmetric inverse of its matrix."""
     potri = lapack.spotri if factor.dtype == np.float32 else lapack.dpotri
-    inverse = potri(factor, lower=True, overwrite_c=True)[0].T
+    inverse = potri(factor, overwrite_c=True)[0].T
     diagonal = inverse.diagonal().copy()
     for start in range(0, len(inverse), 128):
         rows, rest = slice(start, start + 128), slice(start + 128, None)
         inverse[rows, rows] += inverse[rows, rows].T.copy()
-        inverse[rest, rows] = inverse[rows, rest].T
+        inverse[rows, rest] = inverse[rest, rows].T
     np.fill_diagonal(inverse, diagonal)
     return inverse
 
@@ -98,8 +98,8 @@ def jittered_cholesky(build: Callable[[], Array]) -> Array:
 
 
 def whiten(factor: Array, rows: Array) -> Array:
-    """Each row times the inverse transpose of a float64 Cholesky factor."""
-    return blas.dtrsm(1.0, factor, rows.T, lower=True).T
+    """Each row times the inverse of a float64 Cholesky factor."""
+    return blas.dtrsm(1.0, factor, rows.T, trans_a=True).T
 
 
 def symmetric_product(matrix: Array, vector: Array) -> Array:

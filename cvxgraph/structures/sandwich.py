@@ -23,9 +23,7 @@ class Sandwich:
         self._sparse_left = p > _BAND and 20 * m < p * p
         self._sampled_right = p > _BAND and 33 * m < p * p
         # Holds WV or V. It is reused, as mapping fresh memory costs as much as the product.
-        # Its rows are padded, since a stride of a power of two defeats the cache.
-        padded = (p, p + 16 * (p % 64 == 0))
-        self._buffer = np.empty(padded, W.dtype)[:, :p] if self._sparse_left else np.zeros_like(W)
+        self._buffer = np.empty_like(W) if self._sparse_left else np.zeros_like(W)
         if self._sparse_left:
             starts, columns, self._source = pairs.layout()
             self._bands = [_band(starts[top : top + _BAND + 1], columns, W) for top in self._tops]
@@ -53,7 +51,7 @@ class Sandwich:
         data = np.concatenate([values, diagonal], dtype=W.dtype)[self._source]
         for k, (top, band) in enumerate(zip(self._tops, self._bands, strict=True)):
             band.data = data[self._ends[k] : self._ends[k + 1]]
-            buffer[:, top : top + _BAND] = (band @ W).T
+            buffer[:, top : top + _BAND] = _spread(band @ W).T
         return buffer
 
     def scaled(self, diagonal: Array) -> Array:
@@ -81,3 +79,12 @@ def _band(starts: Array, columns: Array, W: Array) -> sp.csr_array:
     own = columns[starts[0] : starts[-1]]
     shape = len(starts) - 1, len(W)
     return sp.csr_array((np.empty(own.size, W.dtype), own, starts - starts[0]), shape)
+
+
+def _spread(block: Array) -> Array:
+    """Rows whose stride is a power of two share cache sets, which makes transposing slow."""
+    if block.strides[0] % 1024:
+        return block
+    padded = np.empty((len(block), block.shape[1] + 16), block.dtype)[:, :-16]
+    padded[:] = block
+    return padded
