@@ -45,10 +45,14 @@ def _near_bound(conditions: Conditions) -> Bound:
     largest = np.abs(conditions.residual / conditions.scale).max(initial=0) * share
     if not largest < 1:  # δ is at least this
         return Bound(np.inf)
-    delta = _norm(point.matrix, G) + point.inverse_rounding
+    return Bound(_divergence(_norm(point.matrix, G) + point.inverse_rounding))
+
+
+def _divergence(delta: float) -> float:
+    """The most that Σ(μ − 1 − log μ) can be when ‖μ − 1‖ ≤ δ."""
     if delta < 1e-3:  # the series, free of cancellation
-        return Bound(delta**2 / 2 / (1 - delta))
-    return Bound(float(-delta - np.log1p(-delta)) if delta < 1 else np.inf)
+        return delta**2 / 2 / (1 - delta)
+    return float(-delta - np.log1p(-delta)) if delta < 1 else np.inf
 
 
 def _norm(theta: SparseSymmetric, G: SparseSymmetric) -> float:
@@ -84,25 +88,39 @@ def _shrunk_bound(conditions: Conditions) -> Bound:
     return Bound(float(gap), point.fitted(slice(None)) / t - problem.data)
 
 
+def _mixed_bound(conditions: Conditions) -> Bound:
+    """Z = Θ⁺/t + G, for a graph whose parts are joined by very weak edges.
+
+    G would be ruinous on pairs across such a cut, so t makes room on those, at a cost linear in
+    the error for each cut. G then restores equality on the other pairs.
+    """
+    problem, point, pairs = conditions.problem, conditions.point, conditions.pairs
+    root = np.sqrt(point.matrix.diagonal)
+    leverage = conditions.scale * root[pairs.rows] * root[pairs.cols]
+    across, fitted = leverage > 100, point.fitted_at(pairs)
+    target = conditions.data + conditions.subgradient
+    t = problem.structure.shrinkage(fitted[across], target[across]) * (1 + point.rounding)
+    if not t < np.inf:
+        return Bound(np.inf)
+    G = SparseSymmetric(pairs, (target - fitted / t) / 2 * ~across, np.zeros(problem.p))
+    noise = 2 * point.rounding * float(np.sqrt(dot(leverage, leverage * ~across)))
+    delta = (t - 1) * problem.p**0.5 + _norm(point.matrix, G) + noise
+    room = fitted / t - target + point.rounding * conditions.scale
+    slack = point.fitted(slice(None)) / t - problem.data
+    pairs[~across].fill(slack, conditions.subgradient[~across], 0)
+    return Bound(_divergence(delta) - dot(room * across, conditions.values), slack)
+
+
 def bound_from(problem: Problem, point: Point, slack: Array) -> Bound:
     """The bound from any dual point. One that is not feasible is first clipped until it is."""
-    matrix, structure, pairs = point.matrix, problem.structure, Pairs.all(problem.p)
-    g, values = pairs.of(slack), matrix.at(pairs)
-    allowed = problem.allowed(pairs) & (problem.bound > 0)
-    weights = np.broadcast_to(problem.weights.at(pairs), g.shape)
-    pull = np.where(allowed, np.abs(g) if structure.positive else -g, 0).clip(min=0)
-    feasible_pull, anchors, excess = _conjugate(problem, pull, weights)
-    g = np.where(feasible_pull < pull, np.sign(g) * feasible_pull, g)
-    penalty = problem.penalty
-    terms = [
-        weights * penalty.value(np.abs(values)),
-        -weights * penalty.value(anchors),
-        feasible_pull * anchors,
-        -g * values,
-        excess,
-    ]
-    bracket = np.sum(terms) + 8 * EPS * sum(np.abs(term).sum() for term in terms)
-    slack = pairs.fill(np.empty_like(problem.data), g, 0)
+    matrix, structure, bracket = point.matrix, problem.structure, 0.0
+    given, slack = slack, np.empty_like(problem.data)
+    pairs = Pairs.all(problem.p)
+    for piece in np.array_split(pairs.keys, 1 + len(pairs) // 2**17):
+        some = Pairs(problem.p, piece)
+        g, part = _bracket(problem, some, some.of(given), matrix.at(some))
+        some.fill(slack, g, 0)
+        bracket += part
     mu, size = structure.spectrum(matrix, problem.data + slack)
     noise = 4 * problem.p**0.5 * EPS * (size + mu.max(initial=0)) + point.inverse_rounding * (
         np.abs(mu - 1).max(initial=0)
@@ -112,6 +130,23 @@ def bound_from(problem: Problem, point: Point, slack: Array) -> Bound:
     steepness = np.maximum(np.abs(1 - 1 / (mu - noise)), np.abs(1 - 1 / (mu + noise)))
     divergence = ((mu - 1) - np.log(mu)).sum() + noise * np.sqrt(dot(steepness, steepness))
     return Bound(float(divergence + structure.multiplicity * bracket), slack)
+
+
+def _bracket(problem: Problem, pairs: Pairs, g: Array, values: Array) -> tuple[Array, float]:
+    """g made feasible on some pairs, and their share of φ(x) + φ*(g) − ⟨g, x⟩."""
+    allowed = problem.allowed(pairs) & (problem.bound > 0)
+    weights = np.broadcast_to(problem.weights.at(pairs), g.shape)
+    pull = np.where(allowed, np.abs(g) if problem.structure.positive else -g, 0).clip(min=0)
+    feasible_pull, anchors, excess = _conjugate(problem, pull, weights)
+    g = np.where(feasible_pull < pull, np.sign(g) * feasible_pull, g)
+    terms = [
+        weights * problem.penalty.value(np.abs(values)),
+        -weights * problem.penalty.value(anchors),
+        feasible_pull * anchors,
+        -g * values,
+        excess,
+    ]
+    return g, float(np.sum(terms) + 8 * EPS * np.abs(terms).sum())
 
 
 def _conjugate(problem: Problem, pull: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -148,21 +183,27 @@ def _conjugate(problem: Problem, pull: Array, weights: Array) -> tuple[Array, Ar
     return pull, anchors, excess
 
 
-def quick_bound(conditions: Conditions) -> Bound:
-    """The best bound that needs no further factorisation."""
-    assert not conditions.point.rough
+def quick_bound(conditions: Conditions, enough: float) -> Bound:
+    """The best bound that needs no eigenvalues. It stops looking at a gap of ``enough``."""
+    problem, point = conditions.problem, conditions.point
+    assert not point.rough
     if not conditions.complete:
-        conditions = Conditions(conditions.problem, conditions.point)
-    near = _near_bound(conditions)
-    if near.gap < 1 and conditions.point.inverse_rounding**2 < near.gap / 100:
-        return near
-    return tightest(near, _shrunk_bound(conditions))
+        conditions = Conditions(problem, point)
+    best = _near_bound(conditions)
+    if best.gap <= enough:
+        return best
+    if conditions.guess < 1e-7 * problem.p and (refined := point.refined()) is not None:
+        conditions = conditions if refined is point else Conditions(problem, refined)
+        best = tightest(best, _mixed_bound(conditions))
+    elif best.gap < 1:
+        return best
+    return tightest(best, _shrunk_bound(conditions))
 
 
 def best_bound(problem: Problem, point: Point, enough: float) -> Bound:
     """A bound for any feasible point, from dual points tried cheapest first."""
     conditions = Conditions(problem, point)
-    best = quick_bound(conditions)
+    best = quick_bound(conditions, enough)
     if best.gap > enough and not problem.penalty.smooth:
         # Beside a kink the slope is far from the slack, which is then the better dual point.
         best = tightest(best, bound_from(problem, point, point.fitted(slice(None)) - problem.data))

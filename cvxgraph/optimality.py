@@ -50,6 +50,7 @@ class Conditions:
     def scale(self) -> Array:
         return self.point.scale_at(self.pairs)
 
+    @cached_property
     def guess(self) -> float:
         """The gap, were the Hessian diagonal. It says when to ask for the real one."""
         pairs = self.residual / self.scale

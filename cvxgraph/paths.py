@@ -21,6 +21,7 @@ from .solvers import announce, attempt
 from .solvers.run import Settings
 from .sparse import Pairs, SparseSymmetric
 from .structures import Point
+from .structures.laplacian import nearest_costs
 from .weights import Reweighted
 
 Parameters = dict[str, float]
@@ -148,7 +149,10 @@ class Family:
         if self.model == "problem":
             return [{"multiple": value} for value in falling(10, 0.01)]
         if self.adaptive:
-            return [{"lam": lam} for lam in falling(0.2 * unit ** (self.adaptive.q - 1), 1e-3)]
+            # A leaf of cost c keeps its edge only while λ < 1/4c, for q = 2.
+            weakest, power = 1 / float(nearest_costs(base).max()), self.adaptive.q - 1
+            top = 0.25 * min(unit**power, weakest**power)
+            return [{"lam": lam} for lam in falling(top, min(2e-4 * unit**power / top, 0.01))]
         if self.model == "gle":
             return [{"lam": lam} for lam in falling(1 / unit, 1e-3)]
         if self.model in CONCAVE:

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 import cvxgraph as cg
-from instances import METHODS, connected_mask, correlation, costs, near, observations, off, optimal
+from instances import (
+    METHODS,
+    connected_mask,
+    correlation,
+    costs,
+    laplacian_covariance,
+    near,
+    observations,
+    off,
+    optimal,
+)
 
 every_method = pytest.mark.parametrize("method", METHODS)
 INDEFINITE = np.array([[1, 0.9, 0.9], [0.9, 1, -0.9], [0.9, -0.9, 1]])
@@ -242,3 +252,9 @@ def test_nearly_singular_covariances_with_tiny_penalties(gamma, bound):
         dual = result.certificate.dual
         assert np.linalg.slogdet(dual)[1] + 20 >= result.objective - 1e-5
         assert bound < np.inf or np.abs(dual - S).max() <= gamma + 1e-13
+
+
+@pytest.mark.parametrize("lam", [1, 3, 30])
+def test_alpe_with_a_penalty_that_nearly_cuts_nodes_off(lam):
+    result = cg.alpe(laplacian_covariance(40, 20, family="tree"), lam)
+    assert [each.certificate.verdict for each in result.rounds] == ["optimal"] * 5

@@ -133,3 +133,23 @@ def test_gaps_hold_in_fifty_digits_when_ill_conditioned(problem):
             assert proof.verdict != "infeasible"
             assert proof.gap >= truth
             assert proof.lower_bound <= optimum
+
+
+@pytest.mark.parametrize("weak", [1e-4, 1e-7, 1e-10])
+@pytest.mark.parametrize("error", [1e-10, 1e-7, 1e-4])
+def test_gaps_hold_across_a_weak_cut(weak, error):
+    """With exact distances the truth is the optimum, so 50 digits need only evaluate both."""
+    adjacency = symmetric(8) * np.kron(np.eye(2), np.ones((4, 4)))
+    adjacency[1, 5] = adjacency[5, 1] = weak
+    truth = cg.generators.laplacian(adjacency)
+    T = mp.matrix((-adjacency).tolist()) + mp.diag([mp.fsum(row) for row in adjacency.tolist()])
+    W = (T + mp.ones(8) / 8) ** -1
+    D = np.array([[float(W[i, i] + W[j, j] - 2 * W[i, j]) for j in range(8)] for i in range(8)])
+    problem = cg.Problem(cg.from_distances(np.maximum(D, D.T)))
+    candidate = cg.generators.laplacian(adjacency * (1 + error * symmetric(8, 1, -1, 1)))
+    proof = cg.certify(problem, candidate, polish=False, hints=False)
+    assert (
+        exact_objective(problem, candidate) - exact_objective(problem, truth)
+        <= proof.gap
+        < 30 * error
+    )

@@ -8,85 +8,69 @@ to more careful kinds when they are needed.
 from __future__ import annotations
 
 import itertools
-from enum import IntEnum
 
 import numpy as np
 
-from .. import duality
+from .. import duality, memory
 from ..linalg import Array, dot
 from ..optimality import Conditions
 from ..problem import Problem
 from ..structures import Point
 from ..structures.hessians import Aim
 from . import quadratic
+from .pace import Effort, Pace
 from .run import Run, find_fault
 
-_VIOLATORS = 6  # added for each variable in a step, at least
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
 _DENSE_LIMIT = 4000  # the most pairs for which the Hessian is ever formed
-
-
-class Effort(IntEnum):
-    CHEAP = 0  # single precision, diagonal preconditioner
-    CAREFUL = 1  # double precision, the structure's preconditioner
-    EXACT = 2  # dense factorisations
+_BYTES_PER_PAIR = 900
 
 
 def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
-    objective = problem.objective(point)
-    effort, most, idle, least, gain = Effort.CHEAP, _VIOLATORS, 0, np.inf, 0.0
-    labours, rescued = 0.0, False
+    objective, pace, rescued = problem.objective(point), Pace(run.enough), False
     for iteration in itertools.count():
         point, objective = _rebalance(problem, point, objective)
-        here = Conditions(problem, point, most)
-        easy = effort == Effort.CHEAP and point.conditioning < 30 * problem.p
-        if point.rough and (here.guess() <= 10 * run.enough or not easy):
+        here = Conditions(problem, point, pace.violators)
+        easy = pace.effort == Effort.CHEAP and point.conditioning < 30 * problem.p
+        if point.rough and (here.guess <= 10 * run.enough or not easy):
             point.release()
             point = point.exact()
-            objective, here = problem.objective(point), Conditions(problem, point, most)
+            objective, here = problem.objective(point), Conditions(problem, point, pace.violators)
         run.record(iteration, point, objective)
-        gap = guess = here.guess()
-        if guess <= 10 * run.enough:
-            bound = duality.quick_bound(here)
-            if bound.gap <= run.enough:
+
+        gap = here.guess
+        # Once steps get costly, a gap that earns the verdict will do.
+        wanted = run.enough if pace.effort == Effort.CHEAP else run.settings.tol * problem.p
+        if gap <= 10 * wanted:
+            bound = duality.quick_bound(here, wanted)
+            if bound.gap <= wanted:
                 return point, bound
             gap = min(bound.gap, 1.0)
         problem.structure.check_bounded(problem, point, margin=1e-14)
         if run.must_stop(iteration, 500):
             break
-        if iteration % 25 == 24:
-            find_fault(problem, point, "fast")
-
-        # An ill-conditioned problem is further away than its gradient says, as the last step shows.
-        distance = max(gap, gain * (effort > Effort.CHEAP), 1e-300) / problem.p
-        accuracy = _accuracy(distance, run.settings.aim, cheap=len(here.pairs) < 2 * problem.p)
-        values, lift, slope, solved = _newton_step(here, effort, accuracy, run)
-        rounding = duality.objective_rounding(problem, point, objective)
-        point.release()
-        far = accuracy**2 * gap > max(10 * run.enough, 1e-8 * problem.p)
-        draft = far and easy
-        ceiling = objective + rounding / 10
-        trial, value, length = _backtrack(here, values, lift, slope, ceiling, draft)
-
-        added = here.values == 0
-        kept = (values[added] != 0).mean() if added.any() else 0
-        growing = not here.complete and (effort > Effort.CHEAP or (length == 1 and kept > 0.8))
-        most = min(2 * most if growing else max(most * 3 // 4, _VIOLATORS), problem.p)
-        gain = objective - value
-        progress = gain > max(rounding, 1e-3 * run.enough) or guess < least / 2
-        idle, least = 0 if progress else idle + 1, min(least, guess)
-        if not (solved and progress) or iteration in (40, 80):
-            effort = Effort(min(effort + 1 + (len(here.pairs) < 500), Effort.EXACT))
-        if length:
-            point, objective = trial, value
-        # Exact steps on most of the pairs cost as much as the whole of the last resort.
-        labours += (effort == Effort.EXACT and gap > 1e-6) * (len(here.pairs) / problem.p**2) ** 2
-        if not rescued and (labours > 0.1 or idle > 3) and run.settings.seconds_left > 0:
+        if pace.struggling and not rescued:
             rescued = True
             if found := _last_resort(problem, run, iteration + 1):
                 return found
-        if idle > 3:
+        if pace.stalled:
             break
+        if iteration % 25 == 24:
+            find_fault(problem, point, "fast")
+
+        accuracy = pace.accuracy(here, gap)
+        values, lift, slope, solved = _newton_step(here, pace.effort, accuracy, run)
+        rounding = duality.objective_rounding(problem, point, objective)
+        point.release()
+        # The point that may be the last needs double precision, for its certificate.
+        draft = easy and accuracy**2 * gap > max(10 * run.enough, 1e-8 * problem.p)
+        trial, value, length = _backtrack(
+            here, values, lift, slope, objective + rounding / 10, draft
+        )
+        pace.grow(here, values, whole_step=length == 1)
+        pace.review(here, objective - value, rounding, solved)
+        if length:
+            point, objective = trial, value
     return point.exact(), None
 
 
@@ -108,19 +92,12 @@ def _last_resort(problem: Problem, run: Run, iteration: int) -> tuple[Point, dua
     return best
 
 
-def _accuracy(gap: float, aim: float, cheap: bool) -> float:
-    """How well to solve a step: enough to converge superlinearly, but not beyond the aim.
-
-    When products are ``cheap`` beside an inversion, it pays to converge quadratically.
-    """
-    return min(max(gap ** (0.5 if cheap else 0.25), 0.3 * (aim / gap) ** 0.5), 0.3)
-
-
 def _newton_step(
     here: Conditions, effort: Effort, accuracy: float, run: Run
 ) -> tuple[Array, Array, float, bool]:
     """The pairs' new values, the diagonal's change, the slope there, and whether all went well."""
     problem, scale, share = here.problem, here.scale, here.problem.structure.multiplicity
+    memory.require(_BYTES_PER_PAIR * len(here.pairs), "An answer this dense", "Change the penalty.")
     if len(here.pairs) <= _SMALL:
         effort = Effort.EXACT
     aim = Aim(here.data + here.subgradient, problem.data.diagonal())

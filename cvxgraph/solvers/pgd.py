@@ -21,8 +21,8 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
     for iteration in itertools.count():
         run.record(iteration, point, objective)
         here = Conditions(problem, point)  # the gradient, on all pairs that would move
-        if here.guess() <= 30 * run.enough:
-            bound = duality.quick_bound(here)
+        if here.guess <= 30 * run.enough:
+            bound = duality.quick_bound(here, run.enough)
             if bound.gap <= run.enough:
                 return point, bound
         if run.must_stop(iteration, 20_000):

@@ -70,6 +70,10 @@ class Point(ABC):
         """The point of which this one is a draft."""
         return self
 
+    def refined(self) -> Point | None:
+        """An ill-conditioned point with fitted values to full relative accuracy, if possible."""
+        return None
+
     def release(self) -> None:
         """Free the dense matrices of a point that others may still refer to."""
         for name in "_factor", "inverse":

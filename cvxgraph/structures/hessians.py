@@ -190,21 +190,28 @@ class LaplacianHessian(Hessian):
         That makes H a diagonal plus a term of rank p, which Woodbury's identity inverts.
         """
         pairs = self._pairs
-        if free.sum() < 4.5 * pairs.p:
+        if free.sum() < 4.5 * pairs.p and not self._careful:
             return super().preconditioner(free, added)
         ends = np.array([pairs.rows, pairs.cols])
-        shares = 0.7 / (self._point.matrix.diagonal[ends] * self._resistance)
-        shared = (shares**2).sum(axis=0)
-        a, b = shares * self._stretch / np.sqrt(np.maximum(shared / 0.8, 1))
-        reciprocal = free / (self.diagonal * (1 - np.minimum(shared, 0.8)) + added)
+        exact = 1 / (self._point.matrix.diagonal[ends] * self._resistance)
+        shares = 0.7 * exact / np.sqrt(np.maximum((exact**2).sum(axis=0) * 0.49 / 0.8, 1))
+        if self._careful:
+            # The edges of a barely attached node are all nearly alike, and the model is exact.
+            loose = exact.max(axis=0) > 0.97
+            shares = np.where(
+                loose, exact * (exact == exact.max(axis=0)) * (exact[0] != exact[1]), shares
+            )
+        a, b = shares * self._stretch
+        reciprocal = free / (self.diagonal * (1 - (shares**2).sum(axis=0)).clip(min=1e-10) + added)
+        dtype = float if self._careful else np.float32
         nodes = 1 + pairs.node_sums(a * a * reciprocal, b * b * reciprocal)
         factor = linalg.jittered_cholesky(
-            lambda: pairs.fill(np.zeros((pairs.p,) * 2, np.float32), a * b * reciprocal, nodes)
+            lambda: pairs.fill(np.zeros((pairs.p,) * 2, dtype), a * b * reciprocal, nodes)
         )
 
         def solve(residual: Array) -> Array:
             u = residual * reciprocal
-            y = linalg.cholesky_solve(factor, pairs.node_sums(a * u, b * u).astype(np.float32))
+            y = linalg.cholesky_solve(factor, pairs.node_sums(a * u, b * u).astype(dtype))
             return u - reciprocal * (a * y[pairs.rows] + b * y[pairs.cols])
 
         return solve

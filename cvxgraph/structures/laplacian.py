@@ -21,7 +21,7 @@ from .resistance import Elimination
 if TYPE_CHECKING:
     from ..problem import Problem
 
-_STIFF = 1e9  # the condition number beyond which Cholesky leaves too few digits to certify
+_STIFF = 1e8  # the condition number beyond which Cholesky leaves too few digits to certify
 
 
 class LaplacianPoint(Point):
@@ -40,8 +40,16 @@ class LaplacianPoint(Point):
         # The longest hitting time of the ground is the scaled matrix's condition number.
         if factor is not None and linalg.cholesky_solve(factor, degrees).max() < _STIFF:
             return factor
-        grounded.fill(0)
-        return Elimination(self.matrix.pairs.fill(grounded, -self.matrix.values, 0))
+        return Elimination(-self.matrix.dense())
+
+    def refined(self) -> Point | None:
+        if self.stiff:
+            return self
+        if self.conditioning < 1e4 * self.p and np.ptp(np.log10(self.matrix.diagonal + 1e-300)) < 4:
+            return None
+        point = LaplacianPoint(self.matrix)
+        point._factor = Elimination(-self.matrix.dense())
+        return point
 
     @cached_property
     def logdet(self) -> float:
@@ -153,14 +161,7 @@ class Laplacian(Structure):
 
     def unit(self, problem: Problem) -> float:
         """One over the median cost of reaching the nearest neighbour."""
-        nearest = np.concatenate(
-            [
-                np.min(-block, axis=1, where=block < 0, initial=np.inf)
-                for block in map(problem.data.__getitem__, row_blocks(problem.p))
-            ]
-        )
-        nearest = nearest[nearest < np.inf]
-        return 1 / float(np.median(nearest)) if nearest.size else 1.0
+        return 1 / float(np.median(nearest_costs(problem)))
 
     def start(self, problem: Problem) -> Point:
         """The minimum spanning tree of the costs, and the near neighbours that would improve it."""
@@ -195,6 +196,15 @@ class Laplacian(Structure):
 
     def program(self, problem: Problem, dual: bool = False) -> Program:
         return laplacian_program(problem, dual)
+
+
+def nearest_costs(problem: Problem) -> Array:
+    """Each variable's least positive cost, for those that have one. [1] if none has."""
+    blocks = (-problem.data[rows] for rows in row_blocks(problem.p))
+    nearest = np.concatenate(
+        [block.min(axis=1, where=block > 0, initial=np.inf) for block in blocks]
+    )
+    return nearest[nearest < np.inf] if nearest.min() < np.inf else np.ones(1)
 
 
 def _bridge_weights(problem: Problem, pairs: Pairs, costs: Array) -> Array:

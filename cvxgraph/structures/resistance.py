@@ -15,6 +15,7 @@ class Elimination:
 
     def __init__(self, adjacency: Array) -> None:
         self.p = len(adjacency)
+        np.fill_diagonal(adjacency, 0)
         self.stars: list[tuple[int, Array, Array, float]] = []
         self.log_tree_weight = 0.0
         neighbour_count = np.count_nonzero(adjacency, axis=1)

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import duality, inputs, linalg
+from .. import duality, inputs, linalg, memory
 from ..certificate import Certificate, Constraint, judge, stationarity
 from ..linalg import Array
+from ..optimality import Conditions
 from ..problem import Problem
 from ..solvers import require_problem
 from . import candidates
@@ -35,6 +36,9 @@ def certify(
     """
     require_problem(problem)
     tol = inputs.number(tol, "tol", positive=True)
+    memory.require(
+        25 * problem.S.nbytes, "Certifying a candidate", "Certify independent blocks apart."
+    )
     problem.structure.check(problem)
     if isinstance(matrix, tuple) and len(matrix) == 2 and np.ndim(matrix[0]) == 2:
         return _certify_dual_pair(problem, matrix, tol)
@@ -44,11 +48,15 @@ def certify(
         proof = _infeasible(problem, tol)
     else:
         convex = problem if problem.penalty.convex else problem.tangent(point.matrix)
-        bound = duality.best_bound(convex, point, NEGLIGIBLE * problem.p)
+        polish = polish and dual is None
+        if polish:
+            bound = duality.quick_bound(Conditions(convex, point), NEGLIGIBLE * problem.p)
+        else:
+            bound = duality.best_bound(convex, point, NEGLIGIBLE * problem.p)
         if dual is not None:
             given = duality.bound_from(convex, point, _slack(problem, dual))
             bound = duality.tightest(bound, given)
-        if polish and dual is None and bound.gap > min(NEGLIGIBLE, tol) * problem.p:
+        if polish and bound.gap > min(NEGLIGIBLE, tol) * problem.p:
             proof = polished(convex, point, bound, tol)
         else:
             proof = judge(convex, point, bound, tol)

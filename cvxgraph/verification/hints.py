@@ -57,11 +57,9 @@ def _solves(problem: Problem, matrix: Array, tol: float) -> bool:
     try:
         problem.structure.check(problem)
         # Most guesses are far off, and show it without a solve.
-        if all(
-            Conditions(problem, near).guess() > 300 * enough for near in rounded(problem, matrix)
-        ):
+        if all(Conditions(problem, near).guess > 300 * enough for near in rounded(problem, matrix)):
             return False
-        own = duality.quick_bound(Conditions(problem, point))
+        own = duality.quick_bound(Conditions(problem, point), enough)
         return own.gap <= enough or polished(problem, point, own, tol).passed
     except NoSolutionError:
         return False
