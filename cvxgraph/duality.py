@@ -88,16 +88,17 @@ def _shrunk_bound(conditions: Conditions) -> Bound:
     return Bound(float(gap), point.fitted(slice(None)) / t - problem.data)
 
 
-def _mixed_bound(conditions: Conditions) -> Bound:
+def _mixed_bound(conditions: Conditions, weak: float) -> Bound:
     """Z = Θ⁺/t + G, for a graph whose parts are joined by very weak edges.
 
     G would be ruinous on pairs across such a cut, so t makes room on those, at a cost linear in
-    the error for each cut. G then restores equality on the other pairs.
+    the error for each cut. G then restores equality on the other pairs. A pair is across if
+    its resistance times √(ΘᵢᵢΘⱼⱼ) exceeds ``weak``.
     """
     problem, point, pairs = conditions.problem, conditions.point, conditions.pairs
     root = np.sqrt(point.matrix.diagonal)
     leverage = conditions.scale * root[pairs.rows] * root[pairs.cols]
-    across, fitted = leverage > 100, point.fitted_at(pairs)
+    across, fitted = leverage > weak, point.fitted_at(pairs)
     target = conditions.data + conditions.subgradient
     t = problem.structure.shrinkage(fitted[across], target[across]) * (1 + point.rounding)
     if not t < np.inf:
@@ -192,9 +193,10 @@ def quick_bound(conditions: Conditions, enough: float) -> Bound:
     best = _near_bound(conditions)
     if best.gap <= enough:
         return best
-    if conditions.guess < 1e-7 * problem.p and (refined := point.refined()) is not None:
+    spoilt = conditions.guess < min(1e-7 * problem.p, best.gap / 1000)  # by conditioning, not error
+    if spoilt and (refined := point.refined()) is not None:
         conditions = conditions if refined is point else Conditions(problem, refined)
-        best = tightest(best, _mixed_bound(conditions))
+        best = tightest(best, *(_mixed_bound(conditions, weak) for weak in (3, 100)))
     elif best.gap < 1:
         return best
     return tightest(best, _shrunk_bound(conditions))

@@ -22,7 +22,7 @@ from .pace import Effort, Pace
 from .run import Run, find_fault
 
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
-_DENSE_LIMIT = 4000  # the most pairs for which the Hessian is ever formed
+_DENSE_LIMIT = 2500  # the most pairs for which the Hessian is ever formed
 _BYTES_PER_PAIR = 900
 
 

@@ -37,7 +37,7 @@ def certify(
     require_problem(problem)
     tol = inputs.number(tol, "tol", positive=True)
     memory.require(
-        25 * problem.S.nbytes, "Certifying a candidate", "Certify independent blocks apart."
+        30 * problem.S.nbytes, "Certifying a candidate", "Certify independent blocks apart."
     )
     problem.structure.check(problem)
     if isinstance(matrix, tuple) and len(matrix) == 2 and np.ndim(matrix[0]) == 2:
