@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -79,10 +78,8 @@ class _GraphEstimator(EmpiricalCovariance):
         return self.result_.to_networkx()
 
     def _store(self, arguments: dict[str, Any]) -> None:
-        for name in self._get_param_names():
+        for name in arguments.keys() - {"self"}:
             setattr(self, name, arguments[name])
-
-    _get_param_names: Callable[[], list[str]]
 
 
 class LaplacianGraph(_GraphEstimator):

@@ -77,6 +77,7 @@ def with_cell(value):
 
 
 REFUSED = [
+    ("NO,a\n4,0.5\n9,0.1\n2,0.3\n", "'NO'.*--no-index", Layout(index=False)),
     (with_cell(""), r"row 4, column 2 \('two words'\).*missing", Layout(drop_missing=True)),
     (with_cell("NA"), "row 4, column 2.*missing", Layout(drop_missing=True)),
     (CLEAN + "nan,nan,nan\n", "row 11, column 1.*missing", Layout(drop_missing=True)),

@@ -117,12 +117,17 @@ def holds_labels(name: str | None, values: Array, words: int) -> bool:
     values = values[np.isfinite(values)]
     steps, whole = np.diff(values), (values % 1 == 0).all()
     ordered = values.size > 2 and ((steps > 0).all() or (steps < 0).all())
-    if name and _LABEL_NAMES.fullmatch(name) and (whole or ordered):
+    named = bool(name and _LABEL_NAMES.fullmatch(name))
+    if named and ((steps >= 0).all() or ordered):
         return True
     counts = ordered and values[0] in (0, 1) and (steps == 1).all()
     if counts and values.size > 4:
         return True
-    if counts or (ordered and values.size > 5 and (whole or _evenly_spaced(values))):
+    if (
+        counts
+        or (named and whole)
+        or (ordered and values.size > 5 and (whole or _evenly_spaced(values)))
+    ):
         raise ValueError(
             f"its first column{f' {name!r}' if name else ''} may be dates or row numbers, or a "
             "variable: pass --index or --no-index"

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +15,10 @@ import pandas as pd
 from .. import inputs, memory
 from ..linalg import Array
 from . import cells
-from .layout import Layout, Row, find_delimiter, first_row, has_header, holds_labels, split
+from .layout import Layout, Row, find_delimiter, first_row, has_header, split
+from .table import Note, to_numbers
 
-Note = Callable[[str], None]
 _SAMPLE = 2**18  # characters from which a text file's layout is told
-_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.I)
 
 
 def read_table(
@@ -35,7 +32,7 @@ def read_table(
         if suffix in (".pkl", ".pickle", ".npz", ".xls", ".rds", ".rdata", ".parquet"):
             raise ValueError("this format is not read: save it as CSV, TSV, xlsx, .npy or .mat")
         read = _read_sheet if suffix in (".xlsx", ".xlsm") else _read_text
-        return _numbers(*read(path, layout, square), note, square)
+        return to_numbers(*read(path, layout, square), note, square)
     except UnicodeError:
         raise ValueError(
             f"{path}: it is not {layout.encoding.removesuffix('-sig')} text. "
@@ -99,7 +96,7 @@ def _from_array(array: Any, layout: Layout, note: Note, square: bool) -> pd.Data
     body = pd.DataFrame(values, index=range(1, len(values) + 1))
     if (blank := body.isna().all(axis=1)).any() and not layout.drop_missing:
         raise ValueError(f"row {blank.idxmax()}, column 1: the value is missing (NaN)")
-    return _numbers(None, body, replace(layout, decimal="."), note, square)
+    return to_numbers(None, body, replace(layout, decimal="."), note, square)
 
 
 def _head(rows: list[Row], layout: Layout, square: bool) -> tuple[Row | None, int, Layout]:
@@ -168,92 +165,3 @@ def _read_text(path: Path, layout: Layout, square: bool) -> tuple[Row | None, An
             raise ValueError(f"it has {len(header)} names for {usual} columns: try --delimiter")
         header = ["", *header]
     return header, body.set_axis(range(start + 1, start + 1 + len(body))), layout
-
-
-def _numbers(header: Row | None, body: Any, layout: Layout, note: Note, square: bool) -> Any:
-    """Set labels aside, and turn the rest into numbers. ``body`` is indexed by row number."""
-    body = body.dropna(how="all")
-    names = [cells.name(cell) for cell in header or ()]
-    names += [""] * (body.shape[1] - len(names))
-    body = body.set_axis(range(body.shape[1]), axis=1).reindex(columns=range(len(names)))
-    for unwanted in layout.drop:
-        inputs.choice(unwanted, "column to drop", names if header else [])
-    kept = [
-        k
-        for k, name in enumerate(names)
-        if name not in layout.drop and (name or body[k].notna().any())
-    ]
-    if body.empty or not kept:
-        raise ValueError("there are no numbers in it")
-    columns = {k: _column(body[k], layout.decimal or ".") for k in kept}
-
-    def described(k: int) -> str:
-        return f"column {k + 1}" + (f" ({names[k]!r})" if names[k] else "")
-
-    index = None
-    while len(kept) > 1 and layout.index is not False:
-        first = kept[0]
-        words = sum(map(cells.is_word, body[first][np.isnan(columns[first])]))
-        if square:
-            labels = (
-                len(kept) > len(body) > 1 or 2 * words > len(body) or (header and not names[first])
-            )
-        elif layout.index and index is None:
-            labels = True
-        else:
-            labels = holds_labels(names[first] if header else None, columns[first], words)
-        if not labels:
-            break
-        index = [cells.name(cell) for cell in body[kept.pop(0)]]
-        if not square:
-            note(f"{described(first)} labels the rows, and is not a variable (see --no-index)")
-            if _SUMMARY.fullmatch(index[-1]):
-                raise ValueError(f"row {body.index[-1]} is a summary, {index[-1]!r}: delete it")
-        if layout.index:
-            break
-
-    values = np.column_stack([columns.pop(k) for k in kept])
-    broken = ~np.isfinite(values)
-    for i, j in np.argwhere(broken):
-        cell, place = body.iat[i, kept[j]], f"row {body.index[i]}, {described(kept[j])}"
-        if not cells.is_missing(cell):
-            remedy = " Leave the column out with --drop." * bool(
-                header and not square and broken[:, j].all()
-            )
-            remedy += " If this row holds names, pass --header." * (not header and i == 0)
-            raise ValueError(f"{place}: {cells.text(cell)!r} is not a finite number.{remedy}")
-        if square or not layout.drop_missing:
-            remedy = "" if square else " --drop-missing leaves such rows out."
-            raise ValueError(f"{place}: the value is missing.{remedy}")
-    table = pd.DataFrame(
-        values, index=_distinct(index) if square and index else body.index, copy=False
-    )
-    if broken.any():
-        note(f"left out {broken.any(axis=1).sum()} rows with missing values")
-        table = table[~broken.any(axis=1)]
-    if header:
-        wanted = [names[k] or f"column {k + 1}" for k in kept]
-        table.columns = pd.Index(_distinct(wanted))
-        if list(table.columns) != wanted:
-            note("repeated names were numbered, as in 'name (2)'")
-    elif square and index and len(index) == len(kept):
-        table.columns = table.index
-    return table
-
-
-def _column(column: Any, decimal: str) -> Array:
-    if column.dtype.kind in "biuf":
-        return column.to_numpy(float)
-    return np.array([cells.number(cell, decimal) for cell in column.tolist()])
-
-
-def _distinct(names: list[str]) -> list[str]:
-    taken, seen, result = set(names), set(), []
-    for name in names:
-        unique, k = name, 1
-        while unique in seen or (k > 1 and unique in taken):
-            k += 1
-            unique = f"{name} ({k})"
-        seen.add(unique)
-        result.append(unique)
-    return result

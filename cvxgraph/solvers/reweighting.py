@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from .. import certificate, duality
+from ..optimality import Conditions
 from ..penalties import L1
 from ..problem import Problem
 from ..result import Result, Step
@@ -40,9 +41,11 @@ def solve(problem: Problem, settings: Settings, warm: Point | None = None) -> tu
             seconds = time.perf_counter() - began
             history.append(Step(len(history), seconds, objective, problem, point.matrix))
         tangent, warm = problem.tangent(point.matrix), point
-        bound = duality.best_bound(tangent, point, enough)
+        bound = duality.quick_bound(Conditions(tangent, point), enough)
         if bound.gap <= enough or stuck or not result.certificate.passed or len(rounds) >= _ROUNDS:
             break
+    if bound.gap == np.inf:
+        bound = duality.best_bound(tangent, point, enough)
     local = certificate.judge(tangent, point, bound, settings.tol)
     verdict = certificate.stationarity(problem, point, local)
     if not verdict.passed:
