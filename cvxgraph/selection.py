@@ -97,6 +97,11 @@ def select(
     inputs.choice(criterion, "criterion", ("ebic", "cv"))
     if n is None:
         rows = inputs.observations(X)[0]
+        if len(rows) == rows.shape[1] > 1 and np.allclose(rows, rows.T, atol=0):
+            raise ValueError(
+                "X is square and symmetric, like a covariance. To choose from one, give its number "
+                'of observations: n=, or covariance="precomputed" and n_samples= for an estimator'
+            )
         size, S = len(rows), inputs.covariance(X, center)
         if criterion == "cv" and inputs.count(folds, "folds", 2) > size:
             raise ValueError(f"{folds} folds need at least as many observations, not {size}")

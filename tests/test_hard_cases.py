@@ -148,6 +148,7 @@ def test_slight_asymmetry_is_accepted_and_gross_asymmetry_named():
         (lambda S: cg.mle(S, tol=0), "tol"),
         (lambda S: cg.Problem(S, "laplace"), "'laplacian'"),
         (lambda S: cg.Problem(S, "precision", 0.1), "L1"),
+        (lambda S: cg.select(S), "covariance.*n="),
         (lambda S: cg.ngl(S, 0.1, "mpc"), "'mcp'"),
         (lambda S: cg.covariance(np.zeros((2, 200_000))), "GB.*transpose"),
     ],

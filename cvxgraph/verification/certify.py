@@ -40,8 +40,8 @@ def certify(
         30 * problem.S.nbytes, "Certifying a candidate", "Certify independent blocks apart."
     )
     problem.structure.check(problem)
-    if isinstance(matrix, tuple) and len(matrix) == 2 and np.ndim(matrix[0]) == 2:
-        return _certify_dual_pair(problem, matrix, tol)
+    if isinstance(matrix, tuple | list) and len(matrix) == 2 and np.ndim(matrix[0]) == 2:
+        return _certify_dual_pair(problem, tuple(matrix), tol)
     array = candidates.as_matrix(problem, matrix)
     point, checks = candidates.feasible(problem, array)
     if point is None:
