@@ -118,3 +118,10 @@ def test_the_decomposition_always_ends_with_a_valid_covariance(given):
 def test_an_uncertified_fit_warns_as_scikit_learn_does():
     with pytest.warns(ConvergenceWarning, match="gap"):
         LaplacianGraph(model="mle", max_iter=0).fit(observations())
+
+
+def test_a_path_shows_progress_when_asked_and_not_otherwise(capsys):
+    cg.path(correlation(), "glasso", points=3)
+    assert capsys.readouterr().err == ""
+    cg.path(correlation(), "glasso", points=3, progress=True)
+    assert "/3" in capsys.readouterr().err
