@@ -143,7 +143,7 @@ def _finite(value: float) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def _verdict(problem: Problem, gap: float, tol: float) -> Verdict:
+def verdict_for(problem: Problem, gap: float, tol: float) -> Verdict:
     return "optimal" if gap <= tol * problem.p else "suboptimal"
 
 
@@ -151,7 +151,7 @@ def judge(problem: Problem, point: Point, bound: duality.Bound, tol: float) -> C
     """The certificate that a bound gives to a feasible point of a convex problem."""
     objective = problem.objective(point)
     lower = objective - bound.gap - duality.objective_rounding(problem, point, objective)
-    verdict = _verdict(problem, bound.gap, tol)
+    verdict = verdict_for(problem, bound.gap, tol)
     return Certificate(
         verdict, bound.gap, objective, float(lower), tol, problem, point.matrix, bound.slack
     )
@@ -171,7 +171,7 @@ def join(problem: Problem, blocks: Sequence[Array], parts: Sequence[Certificate]
         for block, part in zip(blocks, parts, strict=True):
             slack[np.ix_(block, block)] += part.dual
     matrix = SparseSymmetric.join(blocks, matrices)
-    verdict = _verdict(problem, gap, tol)
+    verdict = verdict_for(problem, gap, tol)
     return Certificate(verdict, gap, objective, lower, tol, problem, matrix, slack)
 
 

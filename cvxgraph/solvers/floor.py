@@ -17,7 +17,7 @@ import numpy as np
 import scipy.linalg
 
 from .. import inputs, linalg, progress
-from ..certificate import Certificate
+from ..certificate import Certificate, verdict_for
 from ..errors import NoSolutionError
 from ..linalg import EPS, Array
 from ..problem import Problem
@@ -52,12 +52,12 @@ def with_floor(plain: Result, floor: float, settings: Settings) -> Result:
                     break
             state = accelerator.next(state, result)
 
-    passed = upper - lower <= enough
+    verdict = verdict_for(problem, upper - lower, settings.tol)
     certificate = Certificate(
-        "optimal" if passed else "suboptimal",
+        verdict,
         *(upper - lower, upper, lower, settings.tol, problem),
         slack=markov - problem.S if lower > -np.inf else None,
-        hints=[] if passed else [f"Stopped at {run.limit_reached}."],
+        hints=[] if verdict == "optimal" else [f"Stopped at {run.limit_reached}."],
     )
     vars(run.history[-1])["certificate"] = certificate  # it covers the floor too
     return replace(
@@ -84,34 +84,32 @@ class _Program:
         self.lam = problem.bound * self.scale
         np.fill_diagonal(self.gamma, 0)
         np.fill_diagonal(self.lam, np.inf)
-        self.rho = np.array([1.0, 1.0])
+        self.rho = 1.0
 
     def first_state(self, plain: Result) -> Array:
         J = plain.precision * self.scale
-        self.rho[:] = np.median(J.diagonal()) ** 2 / 4, np.median(J.diagonal()) ** 2 / 4
+        self.rho = float(np.median(J.diagonal())) ** 2 / 4
         total = (plain.covariance + plain.residual) / self.scale
-        return np.array([plain.covariance / self.scale + J / self.rho[0], total])
+        return np.array([plain.covariance / self.scale + J / self.rho, total])
 
     def _elementwise(self, state: Array) -> Array:
         """The proximal map of λ|T − Σ_M| with T within γ of S."""
-        (a, b), (first, second) = state, self.rho
-        shift = ((a - b) * first / (first + second)).clip(-self.lam / second, self.lam / second)
+        (a, b), reach = state, self.lam / self.rho
+        shift = ((a - b) / 2).clip(-reach, reach)
         total = (b + shift).clip(self.S - self.gamma, self.S + self.gamma)
         beyond = a - total
-        return np.array(
-            [total + (beyond - beyond.clip(-self.lam / first, self.lam / first)), total]
-        )
+        return np.array([total + (beyond - beyond.clip(-reach, reach)), total])
 
     def step(self, state: Array, margin: float) -> Array:
         """One Douglas–Rachford step. Aiming a margin above the floor makes T feasible sooner."""
         inner = self._elementwise(state)
         reflected = 2 * inner - state
         values, vectors = scipy.linalg.eigh(reflected[0], driver="evd")
-        markov = _assemble(vectors, (values + np.sqrt(values**2 + 4 / self.rho[0])) / 2)
+        markov = _assemble(vectors, (values + np.sqrt(values**2 + 4 / self.rho)) / 2)
         raised = self.floor + margin * np.eye(len(markov))
         values, vectors = scipy.linalg.eigh(raised - reflected[1], driver="evd")
         lift = _assemble(vectors, values.clip(min=0))
-        self.P = self.rho[1] * lift
+        self.P = self.rho * lift
         return state + np.array([markov, reflected[1] + lift]) - inner
 
     def bounds(self, state: Array) -> tuple[Array, Array, Array, float, float]:
@@ -127,7 +125,7 @@ class _Program:
                 "no solution: no matrix within gamma of S is above the floor on variables "
                 f"{self.problem.name(culprits)}. Lower the floor or raise gamma."
             )
-        J = (self.rho[0] * (state[0] - markov)).clip(-self.lam, self.lam)
+        J = (self.rho * (state[0] - markov)).clip(-self.lam, self.lam)
         if linalg.cholesky(J.copy()) is None:
             J = np.eye(p)
         shift = np.log(self.scale.diagonal()).sum()

@@ -28,9 +28,8 @@ def as_matrix(problem: Problem, candidate: Any, name: str = "the candidate") -> 
     elif candidate is None:
         raise ValueError(f"{name} is None, not a matrix")
     shape = getattr(candidate, "shape", None) or inputs.real_array(candidate, name).shape
-    if (problem.structure.nullity and p > 1 and min(shape, default=0) ** (len(shape) - 1) == 1) or (
-        problem.structure.nullity and len(shape) == 1
-    ):
+    is_vector = len(shape) == 1 or (len(shape) == 2 and min(shape) == 1 and p > 1)
+    if problem.structure.nullity and is_vector:
         weights, pairs = inputs.real_array(candidate, name).ravel(), Pairs.all(p)
         if weights.size != len(pairs):
             raise ValueError(f"{p} variables have {len(pairs)} weights, not {weights.size}")
@@ -43,10 +42,6 @@ def _from_graph(problem: Problem, graph: Any) -> tuple[Array, inputs.Labels]:
     import networkx as nx
 
     nodes = list(graph)
-    if problem.labels == list(range(problem.p)) and set(map(str, nodes)) == set(
-        map(str, problem.labels)
-    ):
-        nodes = sorted(nodes, key=int)
     matrix = -nx.to_numpy_array(graph, nodes)
     np.fill_diagonal(matrix, 0)
     if problem.structure.nullity:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import duality, inputs, linalg, memory
-from ..certificate import Certificate, Constraint, judge, stationarity
+from ..certificate import Certificate, Constraint, judge, stationarity, verdict_for
 from ..linalg import Array
 from ..optimality import Conditions
 from ..problem import Problem
@@ -104,7 +104,7 @@ def _certify_dual_pair(problem: Problem, pair: tuple[Any, ...], tol: float) -> C
     gap = 2 * best.objective - best.lower_bound - best.gap - lower  # with the primal's rounding
     return replace(
         best,
-        verdict="optimal" if gap <= tol * problem.p else "suboptimal",
+        verdict=verdict_for(problem, gap, tol),
         gap=gap,
         lower_bound=lower,
         tol=tol,

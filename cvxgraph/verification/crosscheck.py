@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import duality, inputs
+from ..certificate import verdict_for
 from ..display import Tabular
 from ..errors import NoSolutionError
 from ..linalg import Array
@@ -113,5 +114,5 @@ def _dual(problem: Problem, best: Point, settings: Settings) -> tuple[str, float
             gap, distance = bound.gap, _distance(Z, best.covariance())
         if gap <= settings.tol * problem.p:
             break
-    verdict = "optimal" if gap <= settings.tol * problem.p else "suboptimal"
+    verdict = verdict_for(problem, gap, settings.tol)
     return verdict, problem.objective(best) - gap, gap, distance
