@@ -104,6 +104,9 @@ class Result(Tabular):
     @cached_property
     def overall_covariance(self) -> Array:
         """Σ_M + Σ_R. Raises ``ValueError`` if that sum is not positive definite."""
+        if self.known_residual is not None and self.certificate.dual is not None:
+            # The floor is proved for the dual's Σ_M, which is Θ⁻¹ only to within the gap.
+            return self.certificate.dual + self.known_residual
         if not self.residual.any():
             return self.covariance
         total = self.covariance + self.residual

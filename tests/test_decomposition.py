@@ -89,3 +89,12 @@ def test_m_matrix_matches_its_reference():
     assert result.objective == pytest.approx(
         cg.reference.m_matrix(S, 0.05).solve("CLARABEL"), abs=1e-5
     )
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-4, 1e-8])
+def test_the_floor_holds_for_the_covariance_handed_out_at_any_tolerance(tol):
+    S = correlation(16, 5, factors=3)
+    total = optimal(cg.decompose(S, 0.05, 0.02, floor=0.01, tol=tol)).overall_covariance
+    assert np.linalg.eigvalsh(total)[0] >= 0.01
+    assert np.abs(off(S - total)).max() <= 0.05 + 1e-15
+    np.testing.assert_allclose(np.diag(total), 1, atol=1e-14)
