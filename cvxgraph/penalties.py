@@ -7,13 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from .elementwise import Elementwise
 from .inputs import number
 from .linalg import Array
-
-# At exactly zero CVXPY gives `abs` the slope 0 and `power` none, so read it from just above.
-_ABOVE_ZERO = 1e-200
 
 
 class Penalty:
@@ -30,18 +27,8 @@ class Penalty:
     def __init__(self, expression: Callable[[Any], Any], weights: Any = None) -> None:
         if not callable(expression):
             raise ValueError("Penalty takes a function of t, such as lambda t: 0.1 * t")
-        self._function, self.weights = expression, weights
-        probe = np.array([0.3, 1e-3, 0.07, 0.9, 0.02])
-        _, built = self._build(probe)
-        if not (built.is_convex() or built.is_concave()):
-            raise ValueError(
-                "the penalty has unknown curvature: CVXPY must see it as convex or as concave"
-            )
-        self.convex, self.linear = built.is_convex(), built.is_affine()
-        with np.errstate(all="ignore"):
-            alone = [self.value(probe[k : k + 1])[0] for k in range(probe.size)]
-            if not np.allclose(self.value(probe), alone, rtol=1e-9, atol=0, equal_nan=True):
-                raise ValueError("the penalty is not elementwise: each entry depends on others")
+        self._function, self.weights = Elementwise(expression), weights
+        self.convex, self.linear = self._function.convex, self._function.linear
         if not np.isfinite(self.value_at_zero):
             raise ValueError("the penalty must be finite at t = 0")
         if min(self.slope_at_zero, self.final_slope) < -1e-12 * abs(self.slope_at_zero):
@@ -49,30 +36,14 @@ class Penalty:
 
     def expression(self, t: Any) -> Any:
         """The penalty of each entry of a CVXPY vector."""
-        return self._function(t)
+        return self._function.expression(t)
 
     def value(self, t: Array) -> Array:
-        if not t.size:
-            return t
-        with np.errstate(all="ignore"):
-            values = np.asarray(self._build(t)[1].value, float)
-        return np.where(np.isnan(values), np.inf, values)
+        return self._function.value(t)
 
     def slope(self, t: Array) -> Array:
-        """A subgradient (supergradient if concave). Infinite outside the penalty's domain."""
-        if not t.size:
-            return t
-        variable, built = self._build(np.maximum(t, _ABOVE_ZERO))
-        with np.errstate(all="ignore"):
-            jacobian = built.grad.get(variable, 0.0)
-        if jacobian is None:
-            if t.size == 1:
-                return np.array([np.inf])
-            order = t.argsort()
-            halves = [self.slope(t[half]) for half in np.array_split(order, 2)]
-            return np.concatenate(halves)[order.argsort()]
-        slopes = jacobian.diagonal() if sp.issparse(jacobian) else np.full(t.size, jacobian)
-        return np.where(np.abs(slopes) < 1e-150, 0.0, slopes)
+        """The derivative from the right. Infinite outside the penalty's domain."""
+        return self._function.slope(t)
 
     @cached_property
     def value_at_zero(self) -> float:
@@ -106,26 +77,6 @@ class Penalty:
             high, above = np.where(left, (middle, slope), (high, above))
         jumps = np.flatnonzero(above > below * (1 + 1e-7))
         return float(low[jumps[0]]) if jumps.size else None
-
-    def _build(self, magnitudes: Array) -> tuple[Any, Any]:
-        import cvxpy as cp
-
-        t = cp.Variable(magnitudes.size, nonneg=True)
-        t.save_value(magnitudes)
-        try:
-            built = self.expression(t)
-        except Exception as error:
-            raise ValueError(
-                f"the penalty must be an elementwise CVXPY expression of t, but raised: {error}"
-            ) from error
-        if not isinstance(built, cp.Expression):
-            raise ValueError(f"the penalty must return a CVXPY expression, not {type(built)}")
-        if built.shape != t.shape or any(other is not t for other in built.variables()):
-            raise ValueError(
-                "the penalty is not elementwise: return one value for each entry of t, and "
-                "do not sum. Terms that couple entries go onto a reference program."
-            )
-        return t, built
 
     def __repr__(self) -> str:
         return "Penalty(…)"
