@@ -9,7 +9,7 @@ import scipy.linalg
 
 import cvxgraph as cg
 from cvxgraph.files import read_table
-from cvxgraph.linalg import Array, correlation
+from cvxgraph.numerics.linalg import Array, correlation
 
 SEED = 2027
 

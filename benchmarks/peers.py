@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 import cvxgraph as cg
-from cvxgraph.linalg import Array
+from cvxgraph.numerics.linalg import Array
 
 from .timing import TOL, best
 

@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import Any
 
 from . import generators, metrics
-from .certificate import Certificate
+from .checker.certificate import Certificate
 from .errors import ConvergenceWarning, NoSolutionError, TooLargeError
-from .inputs import covariance, from_distances
-from .models import alpe, decompose, glasso, gle, mle, ngl
-from .paths import Path, path
-from .penalties import L1, MCP, SCAD, ElasticNet, LogSum, Penalty
-from .problem import Problem
-from .result import Result
-from .selection import Selection, select
-from .solvers import solve
+from .models.named import alpe, decompose, glasso, gle, mle, ngl
+from .models.paths import Path, path
+from .models.selection import Selection, select
+from .problem.inputs import covariance, from_distances
+from .problem.penalties import L1, MCP, SCAD, ElasticNet, LogSum, Penalty
+from .problem.problem import Problem
+from .solvers.result import Result
+from .solvers.solve import solve
 from .verification.cases import case, cases
 from .verification.certify import certify
 from .verification.crosscheck import crosscheck

@@ -10,10 +10,13 @@ from sklearn.covariance import EmpiricalCovariance
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import errors, fitting, inputs, linalg
-from .linalg import Array
-from .result import Result
-from .selection import Selection, deviance
+from . import errors
+from .models import fitting
+from .models.selection import Selection, deviance
+from .numerics import linalg
+from .numerics.linalg import Array
+from .problem import inputs
+from .solvers.result import Result
 
 
 class _GraphEstimator(EmpiricalCovariance):

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg
 
-from . import inputs, linalg
-from .linalg import Array
+from .numerics import linalg
+from .numerics.linalg import Array
+from .problem import inputs
 
 FAMILIES = ("tree", "ba2", "chain", "grid", "random")
 

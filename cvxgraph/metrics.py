@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .inputs import square_array
-from .linalg import Array
+from .numerics.linalg import Array
+from .problem.inputs import square_array
 
 
 def _matrices(estimate: Any, truth: Any) -> tuple[Array, Array]:

@@ -12,12 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from . import inputs
-from .result import Result
-from .sparse import Pairs
+from .numerics.sparse import Pairs
+from .problem import inputs
+from .solvers.result import Result
 
 if TYPE_CHECKING:
-    from .paths import Path
+    from .models.paths import Path
     from .verification.suite import Report
 
 BLUE, RED, GREY = "#2b6cb0", "#c53030", "#718096"

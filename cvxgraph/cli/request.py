@@ -10,12 +10,14 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
-from .. import fitting, inputs, linalg
 from ..errors import NoSolutionError
-from ..paths import Family
-from ..problem import Problem
-from ..result import Result
-from ..selection import Selection
+from ..models import fitting
+from ..models.paths import Family
+from ..models.selection import Selection
+from ..numerics import linalg
+from ..problem import inputs
+from ..problem.problem import Problem
+from ..solvers.result import Result
 from .terminal import note
 
 _FILES = "CSV, TSV, xlsx, .npy or .mat. FILE:NAME picks a sheet or a MATLAB variable."

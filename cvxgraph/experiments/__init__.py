@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from .. import inputs, plots
+from .. import plots
 from ..files import cells, write
+from ..problem import inputs
 from . import decomposition, laplacian
 from .harness import Setup
 

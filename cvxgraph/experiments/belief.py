@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..linalg import Array, correlation
+from ..numerics.linalg import Array, correlation
 
 
 def propagate(J: Array, h: Array) -> Iterator[tuple[Array, Array]]:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from .. import generators, metrics, plots
 from ..files import read_table
-from ..inputs import covariance
-from ..linalg import Array
-from ..models import decompose, glasso
+from ..models.named import decompose, glasso
+from ..numerics.linalg import Array
+from ..problem.inputs import covariance
 from .belief import propagate, walk_summability
 from .harness import Outcome, Records, Setup, bands, certified, panels, summary
 

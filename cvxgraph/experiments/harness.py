@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from .. import progress
-from ..result import Result
+from ..solvers.result import Result
 
 T = TypeVar("T")
 Records = list[dict[str, Any]]

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from .. import generators, metrics, plots
-from ..inputs import covariance
-from ..linalg import Array
-from ..models import alpe, gle, mle
-from ..paths import path
-from ..selection import select
+from ..models.named import alpe, gle, mle
+from ..models.paths import path
+from ..models.selection import select
+from ..numerics.linalg import Array
+from ..problem.inputs import covariance
 from .harness import Outcome, Records, Setup, bands, certified, panels, summary
 
 P = 100

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..linalg import Array
+from ..numerics.linalg import Array
 from . import cells
 
 Row = Sequence[Any]

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import inputs, memory
-from ..linalg import Array
+from ..numerics import memory
+from ..numerics.linalg import Array
+from ..problem import inputs
 from . import cells
 from .layout import Layout, Row, find_delimiter, first_row, has_header, split
 from .table import Note, to_numbers

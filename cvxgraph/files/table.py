@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import inputs
-from ..linalg import Array
+from ..numerics.linalg import Array
+from ..problem import inputs
 from . import cells
 from .layout import Layout, Row, holds_labels
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Labels
-from ..linalg import Array
-from ..result import Result
+from ..numerics.linalg import Array
+from ..problem.inputs import Labels
+from ..solvers.result import Result
 from .cells import guarded
 
 Writer = Callable[[Path], Any]

@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from .. import duality, memory
-from ..linalg import Array
-from ..problem import Problem
+from ..checker import gap as duality
+from ..numerics import memory
+from ..numerics.linalg import Array
+from ..problem.problem import Problem
 from ..structures import Point
-from ..structures.programs import Program
-from .rounding import rounded
+from .programs import Program
 from .run import Run, Settings
+from .snapping import rounded
 
 _SPELL, _ITERATIONS = 1000, 50_000
 

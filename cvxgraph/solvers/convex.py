@@ -7,13 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import certificate, duality, progress
-from ..linalg import Array
-from ..problem import Problem
-from ..result import Result, Step
-from ..sparse import SparseSymmetric
+from .. import progress
+from ..checker import certificate
+from ..checker import gap as duality
+from ..numerics.linalg import Array
+from ..numerics.sparse import SparseSymmetric
+from ..problem.problem import Problem
 from ..structures import Point
-from . import conic, fast, pgd
+from . import conic, pgd
+from .newton import loop as fast
+from .result import Result, Step
 from .run import Run, Settings, find_fault
 
 _METHODS = {

@@ -16,13 +16,15 @@ from dataclasses import replace
 import numpy as np
 import scipy.linalg
 
-from .. import inputs, linalg, progress
-from ..certificate import Certificate, verdict_for
+from .. import progress
+from ..checker.certificate import Certificate, verdict_for
 from ..errors import NoSolutionError
-from ..linalg import EPS, Array
-from ..problem import Problem
-from ..result import Result
-from ..sparse import SparseSymmetric
+from ..numerics import linalg
+from ..numerics.linalg import EPS, Array
+from ..numerics.sparse import SparseSymmetric
+from ..problem import inputs
+from ..problem.problem import Problem
+from .result import Result
 from .run import Run, Settings
 
 _MEMORY = 10  # iterates that Anderson acceleration combines

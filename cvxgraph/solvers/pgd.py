@@ -7,11 +7,11 @@ import itertools
 
 import numpy as np
 
-from .. import duality
-from ..linalg import dot
-from ..optimality import Conditions
-from ..problem import Problem
+from ..checker import gap as duality
+from ..numerics.linalg import dot
+from ..problem.problem import Problem
 from ..structures import Point
+from .optimality import Conditions
 from .run import Run, find_fault
 
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import certificate, duality
-from ..optimality import Conditions
-from ..penalties import L1
-from ..problem import Problem
-from ..result import Result, Step
+from ..checker import certificate
+from ..checker import gap as duality
+from ..problem.penalties import L1
+from ..problem.problem import Problem
 from ..structures import Point
 from . import convex
+from .optimality import Conditions
+from .result import Result, Step
 from .run import Settings
 
 _ROUNDS = 1000

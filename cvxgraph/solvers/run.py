@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import duality, inputs
-from ..problem import Problem
-from ..result import Step
+from ..checker import gap as duality
+from ..problem import inputs
+from ..problem.problem import Problem
 from ..structures import Point
+from .result import Step
 
 DEFAULT_TOL = {"fast": 1e-8, "pgd": 1e-8, "scs": 1e-6, "clarabel": 1e-6}
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..linalg import EPS, Array, dot
-from ..sparse import Pairs, SparseSymmetric
+from ..numerics.linalg import EPS, Array, dot
+from ..numerics.sparse import Pairs, SparseSymmetric
 
 if TYPE_CHECKING:
-    from ..problem import Problem
-    from .hessians import Aim, Hessian
-    from .programs import Program
+    from ..problem.problem import Problem
+    from ..solvers.newton.hessians import Aim, Hessian
+    from ..solvers.programs import Program
 
 
 class Point(ABC):

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import linalg
-from ..linalg import Array
-from ..sparse import Pairs, SparseSymmetric
-from .hessians import kronecker
+from ..numerics import linalg
+from ..numerics.linalg import Array
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..solvers.newton.hessians import kronecker
 
 if TYPE_CHECKING:
-    from ..problem import Problem
+    from ..problem.problem import Problem
 
 LARGEST = 120  # variables; a step then takes a second or two, and 0.8 GB
 

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from .. import linalg
 from ..errors import NoSolutionError
-from ..linalg import EPS, Array, row_blocks
-from ..sparse import Pairs, SparseSymmetric
+from ..numerics import linalg
+from ..numerics.elimination import Elimination
+from ..numerics.linalg import EPS, Array, row_blocks
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..solvers.newton.hessians import Aim, Hessian, LaplacianHessian
+from ..solvers.programs import Program, laplacian_program
 from .base import Point, Structure
-from .hessians import Aim, Hessian, LaplacianHessian
-from .programs import Program, laplacian_program
-from .resistance import Elimination
 
 if TYPE_CHECKING:
-    from ..problem import Problem
+    from ..problem.problem import Problem
 
 _STIFF = 1e8  # the condition number beyond which Cholesky leaves too few digits to certify
 

@@ -12,18 +12,18 @@ import scipy.linalg
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from .. import linalg
 from ..errors import NoSolutionError
-from ..linalg import EPS, Array
-from ..scan import violators
-from ..sparse import Pairs, SparseSymmetric
+from ..numerics import linalg
+from ..numerics.linalg import EPS, Array
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..solvers.newton.hessians import Aim, Hessian, PrecisionHessian
+from ..solvers.programs import Program, precision_program
+from ..solvers.scan import violators
 from . import interior
 from .base import Point, Structure
-from .hessians import Aim, Hessian, PrecisionHessian
-from .programs import Program, precision_program
 
 if TYPE_CHECKING:
-    from ..problem import Problem
+    from ..problem.problem import Problem
 
 _BATCH = 128  # below this order a solve costs mostly interpreter time, so blocks are pooled
 _REMEDY = "Raise the penalty, set a finite bound, or drop one of them."

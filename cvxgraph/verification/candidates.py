@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import inputs
-from ..certificate import Constraint
-from ..linalg import Array
-from ..problem import Problem
-from ..result import Result
-from ..sparse import Pairs
+from ..checker.certificate import Constraint
+from ..numerics.linalg import Array
+from ..numerics.sparse import Pairs
+from ..problem import inputs
+from ..problem.problem import Problem
+from ..solvers.result import Result
 from ..structures import Point
 
 # Violations up to this share of √(ΘᵢᵢΘⱼⱼ) are what conic solvers leave, and are repaired.

@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import generators, inputs
-from ..certificate import Certificate
-from ..linalg import Array
-from ..penalties import L1
-from ..problem import Problem
+from .. import generators
+from ..checker.certificate import Certificate
+from ..numerics.linalg import Array
+from ..problem import inputs
+from ..problem.penalties import L1
+from ..problem.problem import Problem
 from .certify import certify
 from .planted import MODELS, Planted, planted
 

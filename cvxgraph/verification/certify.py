@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import duality, inputs, linalg, memory
-from ..certificate import Certificate, Constraint, judge, stationarity, verdict_for
-from ..linalg import Array
-from ..optimality import Conditions
-from ..problem import Problem
-from ..solvers import require_problem
+from ..checker import gap as duality
+from ..checker.certificate import Certificate, Constraint, judge, stationarity, verdict_for
+from ..numerics import linalg, memory
+from ..numerics.linalg import Array
+from ..problem import inputs
+from ..problem.problem import Problem
+from ..solvers.optimality import Conditions
+from ..solvers.solve import require_problem
 from . import candidates
 from .hints import diagnose
 from .polish import NEGLIGIBLE, polished, witness

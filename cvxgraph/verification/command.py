@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 import psutil
 
-from .. import inputs
 from ..files import read_matrix
-from ..fitting import MODELS
-from ..linalg import Array
+from ..models.fitting import MODELS
+from ..numerics.linalg import Array
+from ..problem import inputs
 from . import planted
 
 

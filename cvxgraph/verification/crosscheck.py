@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import duality, inputs
-from ..certificate import verdict_for
+from ..checker import gap as duality
+from ..checker.certificate import verdict_for
 from ..display import Tabular
 from ..errors import NoSolutionError
-from ..linalg import Array
-from ..problem import Problem
-from ..solvers import attempt, conic, require_problem
+from ..numerics.linalg import Array
+from ..problem import inputs
+from ..problem.problem import Problem
+from ..solvers import conic
 from ..solvers.run import Settings
+from ..solvers.solve import attempt, require_problem
 from ..structures import Point
 
 # The largest p at which each takes seconds.

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from .. import duality, linalg
-from ..certificate import Certificate
+from ..checker import gap as duality
+from ..checker.certificate import Certificate
 from ..errors import NoSolutionError
-from ..linalg import Array
-from ..optimality import Conditions
-from ..penalties import L1
-from ..problem import Problem
-from ..solvers.rounding import rounded
-from ..sparse import SparseSymmetric
+from ..numerics import linalg
+from ..numerics.linalg import Array
+from ..numerics.sparse import SparseSymmetric
+from ..problem.penalties import L1
+from ..problem.problem import Problem
+from ..solvers.optimality import Conditions
+from ..solvers.snapping import rounded
 from .candidates import feasible
 from .polish import polished
 

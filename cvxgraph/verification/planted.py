@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import generators, inputs, linalg
-from ..linalg import Array
+from .. import generators
+from ..numerics import linalg
+from ..numerics.linalg import Array
+from ..problem import inputs
 
 MODELS = ("mle", "gle", "glasso", "decompose")
 

@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import duality
-from ..certificate import Certificate, judge
+from ..checker import gap as duality
+from ..checker.certificate import Certificate, judge
 from ..errors import NoSolutionError
-from ..optimality import Conditions
-from ..problem import Problem
+from ..problem.problem import Problem
 from ..solvers import convex
+from ..solvers.optimality import Conditions
 from ..solvers.run import Settings
 from ..structures import Point
 

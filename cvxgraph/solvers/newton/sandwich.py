@@ -8,8 +8,8 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from ..linalg import Array, gemm
-from ..sparse import Pairs
+from ...numerics.linalg import Array, gemm
+from ...numerics.sparse import Pairs
 
 _BAND = 128  # rows handled at a time, which keeps temporaries small and transposes in cache
 

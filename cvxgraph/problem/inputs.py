@@ -11,8 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import blas
 
-from . import memory
-from .linalg import Array, row_blocks
+from ..numerics import memory
+from ..numerics.linalg import Array, row_blocks
 
 Labels = list[Hashable]
 

@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from . import inputs, linalg, models
-from .errors import NoSolutionError
-from .penalties import L1
-from .problem import Problem
-from .result import Result
+from ..errors import NoSolutionError
+from ..numerics import linalg
+from ..problem import inputs
+from ..problem.penalties import L1
+from ..problem.problem import Problem
+from ..solvers.result import Result
+from ..solvers.solve import solve
+from . import named as models
 from .selection import Selection, select
-from .solvers import solve
 
 
 def _m_matrix(

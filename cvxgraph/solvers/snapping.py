@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..linalg import Array
-from ..problem import Problem
-from ..sparse import Pairs
+from ..numerics.linalg import Array
+from ..numerics.sparse import Pairs
+from ..problem.problem import Problem
 from ..structures import Point
 
 

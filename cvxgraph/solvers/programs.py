@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import floyd_warshall
 
-from ..linalg import Array, correlation
-from ..sparse import Pairs
+from ..numerics.linalg import Array, correlation
+from ..numerics.sparse import Pairs
 
 if TYPE_CHECKING:
-    from ..problem import Problem
+    from ..problem.problem import Problem
 
 
 class Program(NamedTuple):

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..numerics.linalg import Array
 from .elementwise import Elementwise
 from .inputs import number
-from .linalg import Array
 
 
 class Penalty:

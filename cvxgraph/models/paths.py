@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from . import inputs
-from . import progress as bars
-from .display import Tabular
-from .errors import NoSolutionError
-from .models import CONCAVE, Adaptive
-from .penalties import L1
-from .problem import Problem
-from .result import Result
-from .solvers import announce, attempt
-from .solvers.run import Settings
-from .sparse import Pairs, SparseSymmetric
-from .structures import Point
-from .structures.laplacian import nearest_costs
-from .weights import Reweighted
+from ..display import Tabular
+from ..errors import NoSolutionError
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..problem import inputs
+from ..problem.penalties import L1
+from ..problem.problem import Problem
+from ..problem.weights import Reweighted
+from ..progress import bar
+from ..solvers.result import Result
+from ..solvers.run import Settings
+from ..solvers.solve import announce, attempt
+from ..structures import Point
+from ..structures.laplacian import nearest_costs
+from .named import CONCAVE, Adaptive
 
 Parameters = dict[str, float]
 Solver = Callable[[Parameters], Result]
@@ -61,7 +61,7 @@ class Path(Tabular):
         return [point.result for point in self.points]
 
     def plot(self, **options: Any) -> Any:
-        from . import plots
+        from .. import plots
 
         return plots.path(self, **options)
 
@@ -222,7 +222,7 @@ def _predict(problem: Problem, weight: float, solved: list[tuple[float, SparseSy
 
 def trace(solve: Solver, grid: Sequence[Parameters], progress: bool | None) -> list[PathPoint]:
     points = []
-    with bars.bar("path", len(grid), progress) as advance:
+    with bar("path", len(grid), progress) as advance:
         for parameters in grid:
             try:
                 points.append(PathPoint(parameters, solve(parameters)))

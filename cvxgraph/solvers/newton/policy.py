@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..linalg import Array
+from ...numerics.linalg import Array
 from ..optimality import Conditions
 
 _VIOLATORS = 6  # added for each variable in a step, at least

@@ -11,15 +11,16 @@ import itertools
 
 import numpy as np
 
-from .. import duality, memory
-from ..linalg import Array, dot
+from ...checker import gap as duality
+from ...numerics import memory
+from ...numerics.linalg import Array, dot
+from ...problem.problem import Problem
+from ...structures import Point
 from ..optimality import Conditions
-from ..problem import Problem
-from ..structures import Point
-from ..structures.hessians import Aim
+from ..run import Run, find_fault
 from . import quadratic
-from .pace import Effort, Pace
-from .run import Run, find_fault
+from .hessians import Aim
+from .policy import Effort, Pace
 
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
 _DENSE_LIMIT = 2500  # the most pairs for which the Hessian is ever formed

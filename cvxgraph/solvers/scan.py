@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .linalg import Array, row_blocks
-from .sparse import Pairs
+from ..numerics.linalg import Array, row_blocks
+from ..numerics.sparse import Pairs
 
 if TYPE_CHECKING:
-    from .problem import Problem
+    from ..problem.problem import Problem
 
 
 def excess(problem: Problem, slack: Array, rows: slice) -> Array:

@@ -10,14 +10,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import duality
-from .display import Tabular
-from .linalg import Array
-from .optimality import Conditions
-from .problem import Problem
-from .scan import excess
-from .sparse import SparseSymmetric
-from .structures import Point
+from ..display import Tabular
+from ..numerics.linalg import Array
+from ..numerics.sparse import SparseSymmetric
+from ..problem.problem import Problem
+from ..solvers.optimality import Conditions
+from ..solvers.scan import excess
+from ..structures import Point
+from . import gap as duality
 
 Verdict = Literal["optimal", "suboptimal", "infeasible", "stationary"]
 

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import linalg
-from ..linalg import Array, dot
-from ..structures.hessians import Hessian
+from ...numerics import linalg
+from ...numerics.linalg import Array, dot
+from .hessians import Hessian
 
 
 @dataclass

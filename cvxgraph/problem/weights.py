@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .linalg import Array
-from .sparse import Pairs, SparseSymmetric
+from ..numerics.linalg import Array
+from ..numerics.sparse import Pairs, SparseSymmetric
 
 
 class Weights:

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .. import linalg
-from ..linalg import Array, row_blocks
-from ..sparse import Pairs
+from ...numerics import linalg
+from ...numerics.linalg import Array, row_blocks
+from ...numerics.sparse import Pairs
 from .sandwich import Sandwich
 
 if TYPE_CHECKING:
-    from .base import Point
+    from ...structures.base import Point
 
 
 Operator = Callable[[Array], Array]

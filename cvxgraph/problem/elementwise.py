@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from .linalg import Array
+from ..numerics.linalg import Array
 
 _USE_A_TERM = "Pass anything else as Problem(..., term=)."
 

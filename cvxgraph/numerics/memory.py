@@ -1,6 +1,6 @@
 """Refuse work that cannot fit, before allocating it."""
 
-from .errors import TooLargeError
+from ..errors import TooLargeError
 
 _ALWAYS_FITS = 2**27
 

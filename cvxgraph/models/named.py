@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
-from . import inputs
-from .penalties import L1, MCP, SCAD
-from .problem import Problem
-from .result import Result
-from .solvers import announce, as_point, attempt
-from .solvers.floor import with_floor
-from .solvers.run import Settings
-from .structures import Point
-from .weights import Reweighted, Weights
+from ..problem import inputs
+from ..problem.penalties import L1, MCP, SCAD
+from ..problem.problem import Problem
+from ..problem.weights import Reweighted, Weights
+from ..solvers.floor import with_floor
+from ..solvers.result import Result
+from ..solvers.run import Settings
+from ..solvers.solve import announce, as_point, attempt
+from ..structures import Point
 
 
 class Options(TypedDict, total=False):

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from . import inputs, linalg
-from .display import Tabular
-from .errors import NoSolutionError
-from .linalg import Array
+from ..display import Tabular
+from ..errors import NoSolutionError
+from ..numerics import linalg
+from ..numerics.linalg import Array
+from ..problem import inputs
+from ..solvers.result import Result
+from ..solvers.solve import announce
 from .paths import Family, Parameters, Path, PathPoint, trace
-from .result import Result
-from .solvers import announce
 
 _EXTENSIONS = 3  # times that a default grid grows past an end that was chosen
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .linalg import EPS, Array, dot, gemm
-from .optimality import Conditions
-from .problem import Problem
-from .sparse import Pairs, SparseSymmetric
-from .structures import Point
+from ..numerics.linalg import EPS, Array, dot, gemm
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..problem.problem import Problem
+from ..solvers.optimality import Conditions
+from ..structures import Point
 
 
 class Bound(NamedTuple):

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from . import inputs, memory
-from .linalg import Array, dot
+from ..numerics import memory
+from ..numerics.linalg import Array, dot
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..structures import STRUCTURES, Point, Structure
+from . import inputs
 from .penalties import L1, Penalty
-from .sparse import Pairs, SparseSymmetric
-from .structures import STRUCTURES, Point, Structure
 from .weights import DenseWeights, Reweighted, Weights
 
 _NOT_A_COVARIANCE = " If these are observations, pass cvxgraph.covariance(X)."
@@ -123,7 +124,8 @@ class Problem:
         return level if self.mask is None else np.where(self.mask[rows], level, np.inf)
 
     def allowed(self, pairs: Pairs) -> Array:
-        return np.ones(len(pairs), bool) if self.mask is None else pairs.of(self.mask)
+        inside = np.ones(len(pairs), bool) if self.mask is None else pairs.of(self.mask)
+        return inside & (self.weights.at(pairs) < np.inf)
 
     def slopes(self, pairs: Pairs, magnitudes: Array) -> Array:
         return self.weights.at(pairs) * self.penalty.slope(magnitudes)

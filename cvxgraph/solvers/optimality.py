@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .linalg import Array, dot
-from .problem import Problem
+from ..numerics.linalg import Array, dot
+from ..problem.problem import Problem
+from ..structures import Point
 from .scan import violators
-from .structures import Point
 
 
 class Conditions:

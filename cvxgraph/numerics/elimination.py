@@ -7,7 +7,7 @@ same pivot without a subtraction.
 
 import numpy as np
 
-from ..linalg import Array
+from .linalg import Array
 
 
 class Elimination:

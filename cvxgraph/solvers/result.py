@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import duality, linalg
-from .certificate import Certificate, judge, stationarity
-from .display import Tabular
-from .inputs import Labels, labelled
-from .linalg import Array
-from .problem import Problem
-from .sparse import Pairs, SparseSymmetric
+from ..checker import gap as duality
+from ..checker.certificate import Certificate, judge, stationarity
+from ..display import Tabular
+from ..numerics import linalg
+from ..numerics.linalg import Array
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..problem.inputs import Labels, labelled
+from ..problem.problem import Problem
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -143,7 +144,7 @@ class Result(Tabular):
 
     def plot(self, kind: str = "graph", **options: Any) -> Any:
         """Draw the "graph", the "matrix", the "convergence" or the "slackness"."""
-        from . import plots
+        from .. import plots
 
         return plots.draw(self, kind, **options)
 

@@ -1,0 +1,1 @@
+"""The named models, each described once, with their paths and selection."""

@@ -1,0 +1,1 @@
+"""Dense and sparse algebra, which knows nothing of problems."""

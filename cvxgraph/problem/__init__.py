@@ -1,0 +1,1 @@
+"""What is solved. Nothing here can be changed once it is built."""

@@ -1,0 +1,1 @@
+"""Projected Newton steps on a working set: the default method."""
