@@ -9,7 +9,8 @@ import scipy.linalg
 
 import cvxgraph as cg
 from cvxgraph.files import read_table
-from cvxgraph.numerics.linalg import Array, correlation
+from cvxgraph.numerics.linalg import Array
+from cvxgraph.numerics.symmetric import correlation
 
 SEED = 2027
 

@@ -19,6 +19,7 @@ import scipy.linalg
 
 import cvxgraph as cg
 from cvxgraph.estimators import CovarianceDecomposition, LaplacianGraph
+from cvxgraph.problem.units import typical_entry
 
 from . import instances, peers
 from .timing import TOL, best, certified, inversion
@@ -59,7 +60,7 @@ def laplacian(bench: Bench) -> Rows:
         figures = []
         for S in covariances:
             yardstick, (seconds, result) = inversion(p if p > 100 else 1000), certified(cg.mle, S)
-            unit = result.problem.structure.unit(result.problem)
+            unit = typical_entry(result.problem)
             gle, alpe = certified(cg.gle, S, 0.01 / unit)[0], certified(cg.alpe, S, unit / 100)[0]
             figures.append((seconds, seconds / yardstick, gle / yardstick, alpe / seconds))
         bench.times.setdefault(f"MLE, {family}", {})[p] = seconds

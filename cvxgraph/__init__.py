@@ -9,9 +9,11 @@ from .errors import ConvergenceWarning, NoSolutionError, TooLargeError
 from .models.named import alpe, decompose, glasso, gle, mle, ngl
 from .models.paths import Path, path
 from .models.selection import Selection, select
+from .problem.builtin import MCP, SCAD, ElasticNet, LogSum
 from .problem.inputs import covariance, from_distances
-from .problem.penalties import L1, MCP, SCAD, ElasticNet, LogSum, Penalty
+from .problem.penalties import L1, Penalty
 from .problem.problem import Problem
+from .solvers.loading import load
 from .solvers.result import Result
 from .solvers.solve import solve
 from .verification.cases import case, cases
@@ -26,8 +28,8 @@ __all__ = [
     "L1", "MCP", "SCAD", "Certificate", "ConvergenceWarning", "ElasticNet", "LogSum",
     "NoSolutionError", "Path", "Penalty", "Problem", "Result", "Selection", "TooLargeError",
     "alpe", "assert_conforms", "case", "cases", "certify", "covariance", "crosscheck", "decompose",
-    "from_distances", "generators", "glasso", "gle", "metrics", "mle", "ngl", "path", "planted",
-    "select", "solve", "verify",
+    "from_distances", "generators", "glasso", "gle", "load", "metrics", "mle", "ngl", "path",
+    "planted", "select", "solve", "verify",
 ]  # fmt: skip
 
 

@@ -11,3 +11,7 @@ class TooLargeError(ValueError, MemoryError):
 
 class ConvergenceWarning(UserWarning):
     """A solve ended without the certificate that was asked for."""
+
+
+class NoFeasiblePointError(RuntimeError):
+    """A method ended before it had any matrix that meets the constraints."""

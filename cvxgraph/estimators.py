@@ -10,12 +10,12 @@ from sklearn.covariance import EmpiricalCovariance
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import errors
-from .models import fitting
+from .models import catalogue, fitting
 from .models.selection import Selection, deviance
-from .numerics import linalg
+from .numerics import symmetric
 from .numerics.linalg import Array
 from .problem import inputs
+from .problem.structures import LAPLACIAN
 from .solvers.result import Result
 
 
@@ -48,18 +48,16 @@ class _GraphEstimator(EmpiricalCovariance):
 
             X = pd.DataFrame(X, columns=labels)
         options |= {name: getattr(self, name) for name in ("mask", "method", "tol", "max_iter")}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", errors.ConvergenceWarning)
-            self.result_, selection = fitting.fit(
-                X,
-                model,
-                parameters,
-                precomputed=precomputed,
-                n=self.n_samples,
-                center=not self.assume_centered,
-                choosing={"criterion": self.criterion, "folds": self.cv, "n_jobs": self.n_jobs},
-                **options,
-            )
+        self.result_, selection = fitting.fit(
+            X,
+            model,
+            parameters,
+            precomputed=precomputed,
+            n=self.n_samples,
+            center=not self.assume_centered,
+            choosing={"criterion": self.criterion, "folds": self.cv, "n_jobs": self.n_jobs},
+            **options,
+        )
         self.selection_: Selection | None = selection
         for name, value in (selection.parameters if selection else parameters).items():
             setattr(self, f"{name}_", value)
@@ -72,7 +70,7 @@ class _GraphEstimator(EmpiricalCovariance):
         """The mean Gaussian log-likelihood, with the pseudo-determinant for a Laplacian."""
         check_is_fitted(self)
         X: Array = validate_data(self, X_test, dtype=np.float64, reset=False)
-        rank = X.shape[1] - self.result_.problem.structure.nullity
+        rank = self.result_.problem.structure.rank(X.shape[1])
         S = inputs.covariance(X - self.location_, center=False)
         return float(-(deviance(self.result_, S) + rank * np.log(2 * np.pi)) / 2)
 
@@ -121,11 +119,11 @@ class LaplacianGraph(_GraphEstimator):
         self._store(locals())
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        model = inputs.choice(self.model, "model", ("alpe", "mle", "gle", "mcp", "scad"))
-        if model == "mle" and self.lam:
-            raise ValueError("model 'mle' has no penalty: leave lam out, or use 'gle'")
-        alpe = {name: getattr(self, name) for name in ("q", "eps", "rounds") if model == "alpe"}
-        result = self._fit(X, model, {} if model == "mle" else {"lam": self.lam}, **alpe)
+        model = catalogue.find(self.model, lambda each: each.structure == LAPLACIAN)
+        if self.lam and not model.parameters:
+            raise ValueError(f"model {model.name!r} has no penalty: leave lam out, or use 'gle'")
+        own = {name: value for name, value in vars(self).items() if name in model.options}
+        result = self._fit(X, model.name, dict.fromkeys(model.parameters, self.lam), **own)
         self.precision_, self.covariance_ = result.precision, result.covariance
         return self
 
@@ -167,5 +165,5 @@ class CovarianceDecomposition(_GraphEstimator):
         self.residual_, self.covariance_ = result.residual, result.overall_covariance
         self.precision_ = result.precision
         if result.residual.any():
-            self.precision_ = linalg.invert(linalg.jittered_cholesky(self.covariance_.copy))
+            self.precision_ = symmetric.invert(symmetric.jittered_cholesky(self.covariance_.copy))
         return self

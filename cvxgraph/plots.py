@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -14,11 +14,12 @@ from matplotlib.ticker import MaxNLocator
 
 from .numerics.sparse import Pairs
 from .problem import inputs
-from .solvers.result import Result
+from .problem.structures import LAPLACIAN
 
-if TYPE_CHECKING:
-    from .models.paths import Path
-    from .verification.suite import Report
+# Results, paths and reports offer `plot`, so they lie above this module, which only reads them.
+Result: TypeAlias = Any
+Path: TypeAlias = Any
+Report: TypeAlias = Any
 
 BLUE, RED, GREY = "#2b6cb0", "#c53030", "#718096"
 _NAMED = 60  # the most variables whose names are drawn
@@ -29,7 +30,7 @@ def _axes(ax: Axes | None, size: tuple[float, float] = (6.4, 4.8)) -> Axes:
 
 
 def graph(
-    result: Result | nx.Graph,
+    result: Result,
     ax: Axes | None = None,
     positions: Mapping[Any, Any] | None = None,
     groups: Mapping[Any, str] | None = None,
@@ -39,7 +40,7 @@ def graph(
 
     ``groups`` colours the nodes.
     """
-    ax, G = _axes(ax, (7, 7)), result.to_networkx() if isinstance(result, Result) else result
+    ax, G = _axes(ax, (7, 7)), result if isinstance(result, nx.Graph) else result.to_networkx()
     positions = positions or _layout(G)
     for key, style in ("weight", "solid"), ("residual", "dotted"):
         drawn = [(a, b, value) for a, b, value in G.edges(data=key, default=0) if value]
@@ -94,9 +95,8 @@ def _arc(start: Any, end: Any, bend: float) -> Any:
 def matrix(result: Result, ax: Axes | None = None) -> Axes:
     """The off-diagonal entries of Θ. White is exactly zero."""
     ax = _axes(ax, (6.4, 5.4))
-    hidden = (result.precision == 0) | np.eye(result.problem.p, dtype=bool)
-    limit = result.matrix.magnitudes.max(initial=0) or 1
-    shown = np.ma.masked_array(result.precision, hidden)
+    theta, limit = result.graph_matrix.dense(), result.graph_matrix.magnitudes.max(initial=0) or 1
+    shown = np.ma.masked_array(theta, (theta == 0) | np.eye(len(theta), dtype=bool))
     image = ax.imshow(shown, cmap="coolwarm", vmin=-limit, vmax=limit, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="Θᵢⱼ")
     if result.problem.p <= _NAMED:
@@ -129,12 +129,12 @@ def slackness(result: Result, ax: Axes | None = None) -> Axes:
 
     For a precision matrix, each Θᵢⱼ against its slack (Θ⁻¹ − S)ᵢⱼ.
     """
-    ax, problem = _axes(ax), result.certificate.problem
+    ax, problem = _axes(ax), result.problem.part(result.group)
     pairs = Pairs.all(problem.p)
     pairs = pairs[problem.allowed(pairs)]
     values, data = result.matrix.at(pairs), pairs.of(problem.data)
-    fitted = pairs.of(problem.structure.data(result.covariance))
-    if problem.structure.nullity:
+    fitted = pairs.of(problem.structure.adjoint(result.covariance))
+    if problem.structure == LAPLACIAN:
         x, y = problem.slopes(pairs, np.abs(values)) - data, -fitted
         ends = y.min(initial=np.inf), y.max(initial=0)
         ax.loglog(ends, ends, color="black", linewidth=0.6)
@@ -157,12 +157,14 @@ def path(solved: Path, ax: Axes | None = None) -> Axes:
     found.sort(key=lambda each: each[0])
     if not found:
         raise ValueError("no point of the path has a solution")
-    keys = np.unique(np.concatenate([result.matrix.pairs.keys for _, result in found]))
+    keys = np.unique(np.concatenate([result.graph_matrix.pairs.keys for _, result in found]))
     pairs, x = Pairs(found[0][1].problem.p, keys), [value for value, _ in found]
-    ax.plot(x, [-result.matrix.at(pairs) for _, result in found], color=BLUE, lw=0.6, alpha=0.5)
+    ax.plot(
+        x, [-result.graph_matrix.at(pairs) for _, result in found], color=BLUE, lw=0.6, alpha=0.5
+    )
     ax.set(xlabel=name, ylabel="weight −Θᵢⱼ", xscale="log" if x[0] > 0 else "linear")
     right = ax.twinx()
-    right.plot(x, [len(result.matrix.pairs) for _, result in found], "--", color=RED)
+    right.plot(x, [result.edge_count for _, result in found], "--", color=RED)
     right.set_ylabel("edges", color=RED)
     return ax
 

@@ -6,6 +6,7 @@ import pytest
 import scipy.io
 
 from cvxgraph.files import Layout, read_matrix, read_table, write
+from cvxgraph.saving import write_all
 from instances import correlation, observations
 
 NAMES = ["café", "two words", "c"]
@@ -141,5 +142,5 @@ def test_an_interrupted_write_leaves_everything_as_it_was(tmp_path):
 
     old = saved(tmp_path, "old")
     with pytest.raises(KeyboardInterrupt):
-        write.write_all({old: lambda path: path.write_text("new"), tmp_path / "other": interrupted})
+        write_all({old: lambda path: path.write_text("new"), tmp_path / "other": interrupted})
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

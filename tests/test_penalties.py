@@ -23,22 +23,29 @@ BUILT_IN = [
 ]
 
 
+def by_hand(S, structure, expression, A=1.0):
+    """The optimum and the answer of the reference program with this penalty."""
+    base = {"laplacian": cg.reference.mle, "m-matrix": cg.reference.m_matrix}.get(
+        structure, lambda S: cg.reference.decomposition_primal(S, 0)
+    )(S)
+    (theta,), upper = base.variables(), np.triu_indices(len(S), 1)
+    t = cp.Variable(len(upper[0]), nonneg=True)
+    sizes = cp.abs(theta[upper]) <= t if structure == "precision" else -theta[upper] == t
+    term = (1 + (structure != "laplacian")) * np.broadcast_to(A, S.shape)[upper] @ expression(t)
+    return (base + cp.Problem(cp.Minimize(term), [sizes])).solve("CLARABEL"), theta.value
+
+
 @pytest.mark.parametrize("structure", STRUCTURES)
 @pytest.mark.parametrize("expression", CONVEX.values(), ids=CONVEX)
 def test_a_convex_penalty_matches_a_program_written_by_hand(expression, structure):
     S, A = correlation(6), symmetric(6)
-    base = {"laplacian": cg.reference.mle, "m-matrix": cg.reference.m_matrix}.get(
-        structure, lambda S: cg.reference.decomposition_primal(S, 0)
-    )(S)
-    (theta,), upper = base.variables(), np.triu_indices(6, 1)
-    term = (1 + (structure != "laplacian")) * A[upper] @ expression(cp.abs(theta[upper]))
-    expected = (base + cp.Problem(cp.Minimize(term))).solve("CLARABEL")
+    expected, theta = by_hand(S, structure, expression, A)
     problem = cg.Problem(S, structure, cg.Penalty(expression, weights=A))
     for method in METHODS:
         assert optimal(cg.solve(problem, method)).objective == pytest.approx(expected, abs=1e-5)
-    wrong = cg.certify(problem, 1.1 * theta.value)
+    wrong = cg.certify(problem, 1.1 * theta)
     assert wrong.gap == pytest.approx(wrong.objective - expected, abs=1e-5)
-    assert cg.certify(problem, 1.1 * theta.value, dual=wrong.dual).gap == pytest.approx(
+    assert cg.certify(problem, 1.1 * theta, dual=wrong.dual).gap == pytest.approx(
         wrong.gap, abs=1e-5
     )
 
@@ -77,17 +84,16 @@ def test_ngl_is_a_fixed_point_of_reweighting(name):
     assert np.count_nonzero(theta) < np.count_nonzero(cg.mle(S).precision)
 
 
-@pytest.mark.parametrize("structure", ["laplacian", "precision"])
-def test_a_kink_is_refused_with_a_method_that_solves_it(structure):
-    problem = cg.Problem(
-        correlation(6), structure, cg.Penalty(lambda t: 0.02 * t + cp.pos(t - 0.1))
-    )
-    for method in "fast", "pgd":
-        with pytest.raises(ValueError, match=r"kink at t = 0\.1.*'clarabel'"):
-            cg.solve(problem, method)
-    result = optimal(cg.solve(problem, "clarabel"))
-    assert np.isclose(np.abs(result.precision), 0.1).any()
-    assert cg.certify(problem, result.precision).verdict == "optimal"
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("structure", STRUCTURES)
+def test_entries_sit_exactly_on_kinks(structure, method):
+    def expression(t):
+        return 0.02 * t + cp.pos(t - 0.1) + 0.05 * cp.abs(t - 0.04) + 0.05 * t
+
+    S = correlation(6)
+    result = optimal(cg.solve(cg.Problem(S, structure, cg.Penalty(expression)), method))
+    assert result.objective == pytest.approx(by_hand(S, structure, expression)[0], abs=1e-5)
+    assert (np.abs(result.precision) == 0.1).any()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +103,7 @@ def test_a_kink_is_refused_with_a_method_that_solves_it(structure):
         (cp.norm2, "not elementwise"),
         (cp.cumsum, "not elementwise"),
         (lambda t: t + cp.sum(t), "not elementwise"),
-        (lambda t: cp.square(t - 1), "must not decrease"),
+        (lambda t: -cp.square(t), "must not decrease"),
         (cp.log, "finite"),
         (np.sqrt, "CVXPY expression"),
     ],
@@ -105,3 +111,54 @@ def test_a_kink_is_refused_with_a_method_that_solves_it(structure):
 def test_unsuitable_expressions_are_refused(expression, cause):
     with pytest.raises(ValueError, match=cause):
         cg.Penalty(expression)
+
+
+FALLING = {
+    "towards a target": lambda t: cp.square(t - 0.3),
+    "entropy": lambda t: -0.2 * cp.entr(t),
+    "a kinked well": lambda t: 0.2 * cp.abs(t - 0.15),
+    "a reward": lambda t: -0.02 * t,
+}
+
+
+@pytest.mark.parametrize("structure", ["laplacian", "m-matrix"])
+@pytest.mark.parametrize("expression", FALLING.values(), ids=FALLING)
+def test_a_convex_penalty_may_fall_where_entries_have_one_sign(expression, structure):
+    S = correlation(8)
+    problem, expected = (
+        cg.Problem(S, structure, cg.Penalty(expression)),
+        by_hand(S, structure, expression)[0],
+    )
+    for method in "fast", "clarabel":
+        assert optimal(cg.solve(problem, method)).objective == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(ValueError, match="either sign"):
+        cg.Problem(S, "precision", cg.Penalty(expression))
+
+
+ARCTAN = lambda t: 0.05 * np.arctan(t / 0.1), lambda t: 0.005 / (0.01 + t**2)
+SELO = (
+    lambda t: 0.03 * np.log2(t / (t + 0.1) + 1),
+    lambda t: 0.003 / np.log(2) / (2 * t + 0.1) / (t + 0.1),
+)
+QUARTIC = lambda t: 0.1 * t + t**4, lambda t: 0.1 + 4 * t**3
+
+
+@pytest.mark.parametrize("structure", STRUCTURES)
+@pytest.mark.parametrize("functions", [ARCTAN, SELO, QUARTIC], ids=["arctan", "SELO", "quartic"])
+def test_numpy_functions_end_at_a_fixed_point_of_reweighting(functions, structure):
+    S = correlation(8)
+    result = cg.solve(cg.Problem(S, structure, cg.Penalty.from_functions(*functions)), tol=1e-11)
+    assert result.certificate.verdict == "stationary"
+    slopes = functions[1](np.abs(result.precision))
+    tangent = cg.solve(cg.Problem(S, structure, cg.L1(1, off(slopes))), "clarabel")
+    assert near(result.precision, tangent.precision, 1e-3)
+
+
+def test_numpy_functions_must_agree_and_stay_as_they_were():
+    with pytest.raises(ValueError, match="not the derivative"):
+        cg.Penalty.from_functions(np.arctan, lambda t: 1 / (1 + t))
+    weight = [0.9]
+    penalty = cg.Penalty.from_functions(lambda t: weight[0] * t, lambda t: weight[0] + 0 * t)
+    weight[0] = 0.1
+    with pytest.raises(ValueError, match="changed"):
+        cg.solve(cg.Problem(correlation(), "precision", penalty))

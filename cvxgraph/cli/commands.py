@@ -9,6 +9,8 @@ from typer import Argument, Option
 
 import cvxgraph as cg
 
+from ..models import catalogue
+from ..saving import write_all
 from .request import Request, with_request
 from .terminal import finish, note, show
 
@@ -18,6 +20,9 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def _output(text: str) -> Any:
     return Option(help=f"Write {text}.", show_default=False)
+
+
+Proof = Annotated[Path | None, _output("the problem, the answer and its dual point: .npz")]
 
 
 def _picture(subject: Any, *kind: str) -> Any:
@@ -32,6 +37,7 @@ def fit(
     edges: Annotated[Path | None, _output("an edge list")] = None,
     graphml: Annotated[Path | None, _output("the graph as GraphML")] = None,
     plot: Annotated[Path | None, _output("a picture of the graph")] = None,
+    proof: Proof = None,
     method: Annotated[str, Option(help="fast, pgd, scs or clarabel.")] = "fast",
     tol: Annotated[float | None, Option(help="The largest gap per variable that passes.")] = None,
     max_iter: Annotated[int | None, Option(help="For each convex solve.")] = None,
@@ -41,14 +47,14 @@ def fit(
     """Learn a graph from a file, and print its certificate."""
     from ..files import write
 
-    kinds = write.MATRICES, write.MATRICES, write.TEXT, (), write.PICTURES
+    kinds = write.MATRICES, write.MATRICES, write.TEXT, (), write.PICTURES, write.PROOFS
     write.check_targets(
-        zip((out, residual, edges, graphml, plot), kinds, strict=True), request.sources
+        zip((out, residual, edges, graphml, plot, proof), kinds, strict=True), request.sources
     )
     options = {"method": method, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
     result, selection = request.fit(request.load(), **options)
     if result.certificate.passed:
-        write.write_all(
+        write_all(
             {
                 out: lambda path: write.matrix(path, result.precision, result.labels),
                 residual: lambda path: write.matrix(
@@ -57,12 +63,13 @@ def fit(
                 edges: lambda path: write.edges(path, result),
                 graphml: lambda path: write.graphml(path, result),
                 plot: _picture(result),
+                proof: result.save,
             }
         )
     if as_json:
         chosen = selection.parameters if selection else request.parameters
         finite = {name: None if value == float("inf") else value for name, value in chosen.items()}
-        summary = {"model": request.model, **finite, "edges": len(result.matrix.pairs)}
+        summary = {"model": request.model, **finite, "edges": result.edge_count}
         print(json.dumps(summary | result.certificate.to_dict(), indent=2))
     else:
         show(selection or result)
@@ -75,13 +82,20 @@ def certify(
     candidate: Annotated[str, Argument(help="The matrix to judge, or a Laplacian's weights.")],
     tol: Tol = 1e-6,
     polish: Annotated[bool, Option(help="Solve the problem, to make the gap tight.")] = True,
+    proof: Proof = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge anybody's answer. DATA is read as S if it is square."""
+    from ..files import write
+
+    write.check_targets([(proof, write.PROOFS)], request.sources)
     data, matrix = request.load(square_is_S=True), request.matrix(candidate)
-    proof = cg.certify(request.problem(data), matrix, tol, polish=polish)
-    print(proof.to_json()) if as_json else show(proof)
-    finish(proof.passed, f"the candidate is {proof.verdict}")
+    certificate = cg.certify(request.problem(data), matrix, tol, polish=polish)
+    feasible = certificate.verdict != "infeasible"
+    write_all({proof if feasible else None: certificate.save})
+    print(certificate.to_json()) if as_json else show(certificate)
+    unwritten = ", so no proof was written" * (proof is not None and not feasible)
+    finish(certificate.passed, f"the candidate is {certificate.verdict}{unwritten}")
 
 
 @with_request
@@ -97,14 +111,14 @@ def crosscheck(
     write.check_targets([(out, write.TEXT)], request.sources)
     report = cg.crosscheck(request.problem(request.load()), tol, time_limit=time_limit, show=False)
     table = [[field.name for field in fields(report.entries[0])], *map(astuple, report.entries)]
-    write.write_all({out: lambda path: write.rows(path, table)})
+    write_all({out: lambda path: write.rows(path, table)})
     show(report)
-    finish(report.passed, "not every answer is certified")
+    finish(report.passed, report.failure)
 
 
 def verify(
     command: Annotated[str, Option(help="A command line with {S}, {out} and {lam} or {gamma}.")],
-    model: Annotated[str, Option(help="mle, gle, glasso or decompose.")],
+    model: Annotated[str, Option(help=", ".join(catalogue.names(lambda m: m.in_suite)))],
     case: Annotated[str | None, Option(help="Run only this case.")] = None,
     tol: Tol = 1e-6,
     time_limit: Annotated[float, Option(help="In seconds, for each case.")] = 60,
@@ -120,7 +134,7 @@ def verify(
     solver = Command(command, model, time_limit)
     cases = [cg.case(model, case)] if case else cg.cases(model, weights=solver.takes_weights)
     report = suite.run(solver, [replace(c, recipe=f"add --case {c.name}") for c in cases], tol)
-    write.write_all({plot: _picture(report)})
+    write_all({plot: _picture(report)})
     print(json.dumps(report.to_dict(), indent=2)) if as_json else show(report)
     finish(report.passed, f"{len(report.failures)} of {len(cases)} cases fail")
 

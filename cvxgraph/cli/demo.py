@@ -7,6 +7,7 @@ from typer import Option
 
 import cvxgraph as cg
 
+from ..saving import write_all
 from .terminal import finish, show
 
 
@@ -50,7 +51,7 @@ def demo(
     axes = plt.subplots(1, 4, figsize=(12, 3.2), layout="constrained")[1]
     for ax, (title, subject) in zip(axes, panels.items(), strict=True):
         cg.plots.graph(subject, ax, grid, names=False).set_title(title)
-    write.write_all({out: lambda path: cg.plots.save(axes[0], path)})
+    write_all({out: lambda path: cg.plots.save(axes[0], path)})
     show(f"\nwrote {out}")
-    proofs = learned.result.certificate, table, split.certificate
-    finish(all(proof.passed for proof in proofs), "not every answer is certified")
+    findings = learned.result.certificate, table, split.certificate
+    finish(all(each.passed for each in findings), "not every answer is certified")

@@ -11,12 +11,13 @@ import numpy as np
 from typer import Argument, Option
 
 from ..errors import NoSolutionError
-from ..models import fitting
-from ..models.paths import Family
+from ..models import catalogue, fitting
+from ..models.family import Family
 from ..models.selection import Selection
-from ..numerics import linalg
-from ..problem import inputs
+from ..numerics.symmetric import correlation
+from ..problem import existence, inputs
 from ..problem.problem import Problem
+from ..problem.structures import LAPLACIAN
 from ..solvers.result import Result
 from .terminal import note
 
@@ -30,7 +31,7 @@ def _flag(names: str, text: str) -> Any:
 @dataclass
 class Request:
     data: Annotated[str, Argument(help=f"Observations in rows, or S. {_FILES}")]
-    model: Annotated[str, Option(help=", ".join(fitting.MODELS))] = "alpe"
+    model: Annotated[str, Option(help=", ".join(catalogue.MODELS))] = "alpe"
     lam: Annotated[float | None, Option(help="A Laplacian's penalty, or decompose's bound.")] = None
     gamma: Annotated[float | None, Option(help="A precision matrix's penalty.")] = None
     weights: Annotated[str | None, Option(help="A file of per-pair penalty weights.")] = None
@@ -96,8 +97,8 @@ class Request:
         if not self.standardise:
             return S
         problem = Problem(S, "precision")
-        problem.structure.check(problem)
-        return inputs.labelled(linalg.correlation(problem.S), problem.labels)
+        existence.require_data(problem)
+        return inputs.labelled(correlation(problem.S), problem.labels)
 
     def _as_observations(self, table: Any) -> Any:
         if self.n is not None:
@@ -119,7 +120,7 @@ class Request:
 
     @property
     def parameters(self) -> dict[str, float | None]:
-        names = fitting.MODELS[inputs.choice(self.model, "model", fitting.MODELS)][1]
+        names = catalogue.find(self.model).parameters
         for name in "lam", "gamma":
             if name not in names and getattr(self, name) is not None:
                 own = " and ".join(f"--{each}" for each in names) or "no penalty"
@@ -127,9 +128,9 @@ class Request:
         return {name: getattr(self, name) for name in names}
 
     def _matrices(self) -> dict[str, Any]:
-        weighable = self.model in ("gle", "glasso", "m-matrix", "decompose")
-        if self.weights and (not weighable or None in self.parameters.values()):
-            raise ValueError("--weights needs gle, glasso, m-matrix or decompose, and the penalty")
+        weighable = catalogue.names(lambda model: "weights" in model.options)
+        if self.weights and (self.model not in weighable or None in self.parameters.values()):
+            raise ValueError(f"--weights needs the penalty, and one of {', '.join(weighable)}")
         named = {"mask": self.mask, "weights": self.weights}
         return {key: self.matrix(name) for key, name in named.items() if name}
 
@@ -140,7 +141,7 @@ class Request:
                 f"--model {self.model} on a covariance needs {' and '.join(missing)}, or else "
                 "--n, the number of observations, to choose by"
             )
-        if self.distances and self.model in ("glasso", "m-matrix", "decompose"):
+        if self.distances and catalogue.find(self.model).structure != LAPLACIAN:
             raise ValueError("--distances serves only Laplacian models")
         return fitting.fit(
             data,
@@ -156,17 +157,10 @@ class Request:
 
     def problem(self, data: Any) -> Problem:
         """The program that ``fit`` certifies. ALPE's weights and a chosen penalty take a fit."""
-        parameters: Any = self.parameters
-        if self.model == "alpe" or None in parameters.values():
+        if None in self.parameters.values():
             return self.fit(data)[0].problem
-        S, matrices = (
-            data if self.covariance else inputs.covariance(data, self.center),
-            self._matrices(),
-        )
-        family = Family.checked(
-            S, "gle" if self.model == "mle" else self.model, mask=matrices.get("mask")
-        )
-        return family.problem(parameters or {"lam": 0.0}, matrices.get("weights"))
+        S = data if self.covariance else inputs.covariance(data, self.center)
+        return Family.checked(S, self.model, **self._matrices()).problem(self.parameters)
 
 
 def _locate(name: str) -> tuple[Path, str | None]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from .. import plots
 from ..files import cells, write
 from ..problem import inputs
+from ..saving import write_all
 from . import decomposition, laplacian
 from .harness import Setup
 
@@ -39,7 +40,7 @@ def reproduce(name: str, folder: Path | str, setup: Setup | None = None) -> list
     write.check_targets([(picture, ()), (numbers, ())], [])
     table, ax = experiment(setup or Setup())
     table = table.map(lambda cell: cells.guarded(cell) if isinstance(cell, str) else cell)
-    write.write_all(
+    write_all(
         {
             picture: lambda path: plots.save(ax, path),
             numbers: lambda path: table.to_csv(path, index=False),

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..numerics.linalg import Array, correlation
+from ..numerics.linalg import Array
+from ..numerics.symmetric import correlation
 
 
 def propagate(J: Array, h: Array) -> Iterator[tuple[Array, Array]]:

@@ -1,12 +1,10 @@
-"""Write results: every file or none, with exact numbers, and with names that stay text."""
+"""Write results with exact numbers, and with names that stay text."""
 
 from __future__ import annotations
 
 import csv
-import os
 import re
-import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +15,9 @@ from ..problem.inputs import Labels
 from ..solvers.result import Result
 from .cells import guarded
 
-Writer = Callable[[Path], Any]
-
 TEXT = (".csv", ".tsv", ".txt", "")
 MATRICES = (*TEXT, ".npy", ".mat")
+PROOFS = (".npz",)
 PICTURES = (".png", ".pdf", ".svg", ".jpg")
 
 
@@ -43,26 +40,6 @@ def check_targets(
         if path.exists() and not path.is_file():
             raise ValueError(f"cannot write {path}: it is not a regular file")
         taken.add(path.resolve())
-
-
-def write_all(writers: Mapping[Path | None, Writer]) -> None:
-    """Write beside each target, and move the files into place only once all are complete."""
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, write in writers.items():
-            if path is not None:
-                target = path.resolve()
-                drafts[target] = target.with_name(
-                    f".{os.getpid()}-{len(drafts)}{path.suffix.lower()}"
-                )
-                write(drafts[target])
-                if target.exists():
-                    shutil.copymode(target, drafts[target])
-        for target, draft in drafts.items():
-            draft.replace(target)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
 
 
 def rows(path: Path, lines: Iterable[Sequence[Any]]) -> None:

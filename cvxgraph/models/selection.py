@@ -12,10 +12,14 @@ from ..display import Tabular
 from ..errors import NoSolutionError
 from ..numerics import linalg
 from ..numerics.linalg import Array
+from ..numerics.symmetric import invert
 from ..problem import inputs
+from ..problem.points import at
 from ..solvers.result import Result
 from ..solvers.solve import announce
-from .paths import Family, Parameters, Path, PathPoint, trace
+from .family import Family
+from .grids import Parameters, emptying
+from .paths import Path, PathPoint, walk
 
 _EXTENSIONS = 3  # times that a default grid grows past an end that was chosen
 
@@ -43,10 +47,10 @@ def deviance(result: Result, S: Array) -> float:
         factor = linalg.cholesky(result.covariance + result.residual)
         if factor is None:
             return np.inf
-        return linalg.log_determinant(factor) + float((linalg.invert(factor) * S).sum())
+        return linalg.log_determinant(factor) + float((invert(factor) * S).sum())
     problem, matrix = result.problem, result.matrix
     fit = 2 * linalg.dot(matrix.pairs.of(S), matrix.values)
-    return fit + linalg.dot(S.diagonal(), matrix.diagonal) - problem.structure.at(matrix).logdet
+    return fit + linalg.dot(S.diagonal(), matrix.diagonal) - at(problem, matrix).logdet
 
 
 def extended_bic(result: Result, n: int, sparsity: float = 0.5) -> float:
@@ -70,7 +74,7 @@ def _held_out(
 ) -> Array:
     train = np.delete(X, test, axis=0)
     S = inputs.covariance(X[test] - (train.mean(axis=0) if center else 0), center=False)
-    points = trace(family.on(inputs.covariance(train, center)).solver(), grid, progress=False)
+    points = walk(family.on(inputs.covariance(train, center)).solver(), grid, progress=False)
     return len(test) / len(X) * _scored(points, lambda result: deviance(result, S))
 
 
@@ -95,6 +99,27 @@ def select(
     "ebic" or "cv", which needs observations and runs its contiguous ``folds`` through joblib.
     ``fixed`` pins one parameter of the decomposition. A default grid grows if its end is chosen.
     """
+    how = criterion, n, center, folds, n_jobs, points, fixed, progress
+    selection = choose(X, model, grid, *how, **options)
+    announce(selection.result)
+    return selection
+
+
+def choose(
+    X: Any,
+    model: str = "alpe",
+    grid: Iterable[Any] | None = None,
+    criterion: str = "ebic",
+    n: int | None = None,
+    center: bool = True,
+    folds: int = 5,
+    n_jobs: int | None = None,
+    points: int = 20,
+    fixed: Parameters | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Selection:
+    """``select`` without its warning."""
     inputs.choice(criterion, "criterion", ("ebic", "cv"))
     if n is None:
         rows = inputs.observations(X)[0]
@@ -111,13 +136,13 @@ def select(
     else:
         size, S = inputs.count(n, "n", 1), X
     family = Family.checked(S, model, **options)
-    solve, weight, pinned = family.solver(), family.names[0], fixed or {}
+    solve, weight, pinned = family.solver(), family.model.parameters[0], fixed or {}
     for name in pinned:
-        inputs.choice(name, "parameter", family.names)
+        inputs.choice(name, "parameter", family.model.parameters)
 
     def evaluate(wanted: Iterable[Parameters]) -> tuple[list[PathPoint], Array]:
         distinct = {tuple((each | pinned).values()): each | pinned for each in wanted}
-        solved = trace(solve, list(distinct.values()), progress)
+        solved = walk(solve, list(distinct.values()), progress)
         if criterion == "ebic":
             return solved, _scored(solved, lambda result: extended_bic(result, size))
         from joblib import Parallel, delayed
@@ -149,7 +174,7 @@ def select(
             "fold, or a positive definite covariance. Try a stronger penalty."
         )
     parameters = next(point.parameters for point in solved if point.result is result)
-    return Selection(announce(result), parameters, criterion, Path(solved), scores, bool(direction))
+    return Selection(result, parameters, criterion, Path(solved), scores, bool(direction))
 
 
 def _first_best(scores: Array) -> int:
@@ -160,9 +185,9 @@ def _first_best(scores: Array) -> int:
 
 def _open_end(family: Family, solved: Sequence[PathPoint], scores: Array, best: int) -> int:
     """+1 or −1 if the best point has the largest or least weight and one beyond could differ."""
-    weights = np.array([point.parameters[family.names[0]] for point in solved])
+    weights = np.array([point.parameters[family.model.parameters[0]] for point in solved])
     if scores[best] == np.inf or family.base.p < 2:
         return 0
-    if weights[best] == weights.max() and weights[best] < family.emptying:
+    if weights[best] == weights.max() and weights[best] < emptying(family.base):
         return 1
     return -1 if 0 < weights[best] == weights.min() else 0

@@ -17,13 +17,13 @@ class Elimination:
         self.p = len(adjacency)
         np.fill_diagonal(adjacency, 0)
         self.stars: list[tuple[int, Array, Array, float]] = []
-        self.log_tree_weight = 0.0
+        self.logdet = float(np.log(self.p))  # p times the total weight of the spanning trees
         neighbour_count = np.count_nonzero(adjacency, axis=1)
         for _ in range(self.p - 1):
             node = int(neighbour_count.argmin())
             near = np.flatnonzero(adjacency[node])
             if not near.size:
-                self.log_tree_weight = -np.inf
+                self.logdet = -np.inf
                 return
             weights = adjacency[node, near]
             degree = float(weights.sum())
@@ -34,7 +34,7 @@ class Elimination:
             neighbour_count[near] = np.count_nonzero(adjacency[near], axis=1)
             neighbour_count[node] = self.p
             self.stars.append((node, near, shares, degree))
-            self.log_tree_weight += np.log(degree)
+            self.logdet += float(np.log(degree))
 
     def resistances(self) -> Array:
         """Put the nodes back in reverse. Each is its neighbours' mean plus independent noise."""

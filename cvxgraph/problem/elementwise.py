@@ -15,9 +15,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from ..numerics.bisection import bisect
 from ..numerics.linalg import Array
 
 _USE_A_TERM = "Pass anything else as Problem(..., term=)."
+_FAR = 1e100  # where the slope counts as final
+_PROBES = np.geomspace(1e-30, 1e30, 601)  # magnitudes in any units, ten to a decade
 
 
 def _chain(outer: Any, inner: Any) -> Array:
@@ -82,6 +85,7 @@ _COLUMNWISE: dict[str, Callable[..., Any]] = {
     "log_sum_exp": lambda a, y, x, dx: _chain(np.exp(x[0] - y), dx[0]).sum(axis=0),
 }
 _RULES = _ELEMENTWISE | _COLUMNWISE
+_KINKED = {"abs", "maximum", "minimum", "max", "min", "norm1", "norm_inf", "pnorm"}
 
 
 @dataclass(frozen=True)
@@ -95,11 +99,15 @@ class _Node:
             return t, 1.0
         if self.kind == "constant":
             return self.content, 0.0
-        x, dx = zip(*(child.evaluate(t, slopes) for child in self.children), strict=True)
+        found = [child.evaluate(t, slopes) for child in self.children]
+        x, dx = [each[0] for each in found], [each[1] for each in found]
         if self.kind == "vstack":
             x, dx = ([a + np.zeros_like(t) for a in each] for each in (x, dx))
-        y = self.content.numeric(list(x))
+        y = self.content.numeric(x)
         return y, _RULES[self.kind](self.content, y, x, dx) if slopes else 0.0
+
+    def has_kinked_atom(self) -> bool:
+        return self.kind in _KINKED or any(child.has_kinked_atom() for child in self.children)
 
     def rebuild(self, t: Any) -> Any:
         import cvxpy as cp
@@ -138,6 +146,8 @@ class Elementwise:
     def __init__(self, function: Callable[[Any], Any]) -> None:
         import cvxpy as cp
 
+        if not callable(function):
+            raise ValueError("Penalty takes a function of t, such as lambda t: 0.1 * t")
         t = cp.Variable(7, nonneg=True)
         try:
             built = function(t)
@@ -155,9 +165,11 @@ class Elementwise:
             raise ValueError(
                 "the penalty has unknown curvature: CVXPY must see it as convex or as concave"
             )
-        self.convex, self.linear = built.is_convex(), built.is_affine()
+        convex, concave = built.is_convex(), built.is_concave()
+        self.curvature = {"convex": convex, "concave": concave, "linear": convex and concave}
         limits = (each.expr for each in built.domain)
         self._limits = [_capture(each, t) for each in limits if not each.is_nonpos()]
+        self.final_slope = float(self.slope(np.array([_FAR]))[0])
 
     def _evaluate(self, t: Array, slopes: bool) -> Array:
         flat = t.ravel()
@@ -176,3 +188,83 @@ class Elementwise:
 
     def expression(self, t: Any) -> Any:
         return self._root.rebuild(t)
+
+    def kinks(self) -> Array:
+        """Follow the larger rise in slope between each two probes, and keep what ends in a jump."""
+        found = np.empty(0)
+        while self._root.has_kinked_atom():
+            known, edges = found.size, np.union1d(_PROBES, found)
+            low, high = (
+                edges[:-1],
+                np.where(np.isin(edges, found), np.nextafter(edges, 0), edges)[1:],
+            )
+            with np.errstate(invalid="ignore"):
+                rises = self.slope(high) > self.slope(low)
+                found = np.union1d(found, self._jumps(low[rises], high[rises]))
+            if found.size == known:
+                break
+        return found
+
+    def _jumps(self, low: Array, high: Array) -> Array:
+        below, above = self.slope(low), self.slope(high)
+
+        def rises_later(t: Array) -> Array:
+            nonlocal below, above
+            later = above - (slope := self.slope(t)) >= slope - below
+            below, above = np.where(later, slope, below), np.where(later, above, slope)
+            return later
+
+        points = bisect(rises_later, low, high)[1]
+        smooth = self.slope(points * (1 + 1e-9)) - above  # the rise over a million times the step
+        return points[(above - below > smooth + 1e-9 * np.abs(above)) & (above < np.inf)]
+
+
+class Functions:
+    """A value and a slope as NumPy functions, tried against each other before use."""
+
+    def __init__(self, value: Callable[[Array], Array], slope: Callable[[Array], Array]) -> None:
+        self._value, self._slope, t = value, slope, _PROBES
+        try:
+            self._first_slopes = _call(slope, _PROBES[::30])
+            values, slopes = self.value(t), self.slope(t)
+            alone = [self.value(t[k : k + 1])[0] for k in range(0, t.size, 20)]
+        except Exception as error:
+            raise ValueError(
+                f"value and slope must be NumPy functions of an array t, but raised: {error}"
+            ) from error
+        if not np.allclose(values[::20], alone, rtol=1e-9, atol=0):
+            raise ValueError(f"the penalty is not elementwise. {_USE_A_TERM}")
+        with np.errstate(invalid="ignore"):
+            # By the mean value theorem, each secant lies among the slopes around it.
+            secants, ends = np.diff(values) / np.diff(t), np.array([slopes[:-1], slopes[1:]])
+            noise = 1e-12 * np.abs(values[np.isfinite(values)][:401]).max(initial=0) / np.diff(t)
+            margin = 0.02 * np.abs(ends).max(axis=0) + noise
+            wrong = (secants < ends.min(axis=0) - margin) | (secants > ends.max(axis=0) + margin)
+            concave = not (np.diff(slopes) > 1e-9 * np.abs(slopes[1:])).any()
+        for k in np.flatnonzero(wrong)[:1]:
+            raise ValueError(
+                f"slope is not the derivative of value: near t = {t[k]:.3g} it gives "
+                f"{slopes[k]:.6g}, but the values change at a rate of {secants[k]:.6g}"
+            )
+        self.curvature = {"concave": concave}
+        self.final_slope = float(slopes[-1])
+
+    def value(self, t: Array) -> Array:
+        return _call(self._value, t)
+
+    def slope(self, t: Array) -> Array:
+        if not np.array_equal(_call(self._slope, _PROBES[::30]), self._first_slopes):
+            raise ValueError("the penalty's functions have changed since it was built: rebuild it")
+        return _call(self._slope, t)
+
+    def kinks(self) -> Array:
+        return np.empty(0)
+
+    def expression(self, t: Any) -> Any:
+        raise ValueError("CVXPY cannot state a penalty from NumPy functions: use method 'fast'")
+
+
+def _call(function: Callable[[Array], Array], t: Array) -> Array:
+    with np.errstate(all="ignore"):
+        found = function(t.copy()) + np.zeros(t.shape)
+    return np.where(np.isnan(found), np.inf, found)

@@ -12,12 +12,15 @@ import scipy.sparse as sp
 from scipy.linalg import blas
 
 from ..numerics import memory
-from ..numerics.linalg import Array, row_blocks
+from ..numerics.linalg import Array, read_only, row_blocks
 
 Labels = list[Hashable]
 
 # float32 arithmetic leaves asymmetries near 1e-7; anything well beyond that is a mistake.
 _ASYMMETRY = 1e-5
+# Beyond these, the product of two entries leaves float64's range.
+_SMALLEST, _LARGEST = 1e-140, 1e140
+_NOT_A_COVARIANCE = " If these are observations, pass cvxgraph.covariance(X)."
 
 
 def number(value: Any, name: str, *, positive: bool = False, infinite: bool = False) -> float:
@@ -46,7 +49,7 @@ def choice(value: Any, name: str, options: Collection[str]) -> str:
     return value
 
 
-def name_all(labels: Sequence[Hashable], indices: Iterable[int], most: int = 8) -> str:
+def name_all(labels: Sequence[Hashable], indices: Iterable[Any], most: int = 8) -> str:
     """Some variables, for a message."""
     names = [repr(labels[index]) for index in indices]
     if len(names) > most:
@@ -125,8 +128,7 @@ def symmetrised(array: Array, name: str, labels: Labels, advice: str = "") -> Ar
                     f"{array[j, i]:.6g}.{advice}"
                 )
             result[rows] = (array[rows] + result[rows]) / 2
-    result.flags.writeable = False
-    return result
+    return read_only(result)
 
 
 def aligned(array: Array, own: Labels | None, name: str, labels: Labels) -> Array:
@@ -153,12 +155,82 @@ def _are_placeholders(labels: Labels) -> bool:
     )
 
 
-def pair_matrix(values: Any, name: str, labels: Labels) -> Array:
+def pair_matrix(values: Any, name: str, labels: Labels, infinite: bool = False) -> Array:
     """A symmetric matrix of one number a pair. Its diagonal is ignored."""
     array = aligned(square_array(values, name), labels_of(values), name, labels).copy()
     np.fill_diagonal(array, 0)
-    require_finite(array, name, labels)
-    return symmetrised(array, name, labels)
+    require_finite(np.where(array == np.inf, 0, array) if infinite else array, name, labels)
+    with np.errstate(invalid="ignore"):
+        return symmetrised(array, name, labels)
+
+
+def covariance_matrix(S: Any, names: Iterable[Hashable] | None) -> tuple[Array, Labels]:
+    """A symmetric, read-only copy of S, and the names of its variables."""
+    array = square_array(S, "S", _NOT_A_COVARIANCE)
+    memory.require_order(len(array))
+    labels = labels_of(S) if names is None else distinct(names)
+    labels = list(range(len(array))) if labels is None else labels
+    if len(labels) != len(array):
+        raise ValueError(f"there are {len(labels)} labels for {len(array)} variables")
+    size = max(array.max(), -array.min())
+    if size and not _SMALLEST < size < _LARGEST:
+        require_finite(array, "S", labels)
+        raise ValueError(f"S has entries of size {size:.0e}, too extreme for float64: rescale")
+    return symmetrised(array, "S", labels, _NOT_A_COVARIANCE), labels
+
+
+def covariances(
+    S: Any, names: Iterable[Hashable] | None, sizes: Any
+) -> tuple[Array, Labels, tuple[float, ...]]:
+    """One covariance, or a stack of several matched by name, and their relative sizes."""
+    if not is_stack(S):
+        if sizes is not None:
+            raise ValueError("sizes goes with a list of covariances, one for each group")
+        return *covariance_matrix(S, names), (1.0,)
+    first, labels = covariance_matrix(S[0], names)
+    memory.require_order(int(len(first) * len(S) ** 0.5))
+    own, stack = labels_of(S[0]) or labels, [first]
+    for k, other in enumerate(S[1:], 1):
+        array = aligned(square_array(other, f"S[{k}]"), labels_of(other), f"S[{k}]", own)
+        stack.append(covariance_matrix(array, labels)[0])
+    if sizes is None:
+        sizes = [1] * len(S)
+    if np.shape(sizes) != (len(S),):
+        raise ValueError(f"sizes must give one number for each of the {len(S)} groups")
+    counts = np.array([number(size, "each size", positive=True) for size in sizes])
+    return np.array(stack), labels, tuple((counts / counts.mean()).tolist())
+
+
+def is_stack(values: Any) -> bool:
+    """Whether these are several matrices."""
+    if isinstance(values, list | tuple):
+        return bool(values) and np.ndim(values[0]) == 2
+    return isinstance(values, np.ndarray) and values.ndim == 3 and len(values) > 0
+
+
+def one_for_each(values: Any, name: str, S: Array) -> list[Any]:
+    """The matrix that goes with each covariance."""
+    if S.ndim == 2:
+        return [values]
+    if not hasattr(values, "__len__") or len(values) != len(S) or hasattr(values, "columns"):
+        raise ValueError(f"{name} must be a list of {len(S)} matrices, one for each covariance")
+    return list(values)
+
+
+def mask(values: Any, labels: Labels) -> Array:
+    marks = pair_matrix(values, "the mask", labels)
+    if not np.isin(marks, (0, 1)).all():
+        raise ValueError("the mask must hold only True and False, or 1 and 0")
+    return read_only(marks != 0)
+
+
+def weights(values: Any, labels: Labels) -> Array:
+    """An infinite weight holds its pair at zero."""
+    matrix = pair_matrix(values, "the weights matrix", labels, infinite=True)
+    if matrix.min() < 0:
+        pair = name_all(labels, np.unravel_index(matrix.argmin(), matrix.shape))
+        raise ValueError(f"weights must be non-negative, but that of {pair} is negative")
+    return matrix
 
 
 def observations(X: Any) -> tuple[Array, Labels | None]:

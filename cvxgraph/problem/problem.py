@@ -1,33 +1,46 @@
-"""What is solved: data, a structure, a penalty and constraints."""
+"""What is solved: data, a structure, a penalty, constraints, and perhaps a term."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
-from ..numerics import memory
-from ..numerics.linalg import Array, dot
+from ..numerics.linalg import Array, dot, read_only
 from ..numerics.sparse import Pairs, SparseSymmetric
-from ..structures import STRUCTURES, Point, Structure
 from . import inputs
+from .frozen import Frozen
 from .penalties import L1, Penalty
-from .weights import DenseWeights, Reweighted, Weights
+from .structures import STRUCTURES, Structure
+from .terms.term import Term
+from .terms.written import as_term
+from .weights import Weights, weighted
 
-_NOT_A_COVARIANCE = " If these are observations, pass cvxgraph.covariance(X)."
-# Beyond these, the product of two entries leaves float64's range.
-_SMALLEST, _LARGEST = 1e-140, 1e140
 
-
-class Problem:
-    """min −log det Θ + ⟨S, Θ⟩ + Σ penalty(|Θᵢⱼ|) over matrices Θ of one structure.
+class Problem(Frozen):
+    """min −log det Θ + ⟨S, Θ⟩ + Σ penalty(|Θᵢⱼ|) + term(Θ) over matrices Θ of one structure.
 
     ``structure`` is "laplacian", "precision" or "m-matrix". The sum counts each pair once for a
     Laplacian and twice otherwise. ``bound`` limits each |Θᵢⱼ|, and ``mask`` is true on the pairs
-    that may be nonzero. Names come from a DataFrame S, or from ``labels``.
+    that may be nonzero. ``term`` and ``constraints`` are functions from Θ to a convex CVXPY
+    expression and to a list of constraints. Names come from a DataFrame S, or from ``labels``.
+    A list of covariances gives as many matrices, whose likelihoods count as their ``sizes`` do.
     """
+
+    S: Array
+    data: Array  # the structure's adjoint of S
+    p: int
+    structure: Structure
+    penalty: Penalty
+    weights: Weights
+    bound: float
+    mask: Array | None
+    term: Term | None
+    sizes: tuple[float, ...]  # with a mean of one
+    _labels: tuple[Hashable, ...]
 
     def __init__(
         self,
@@ -38,127 +51,129 @@ class Problem:
         bound: float | None = np.inf,
         mask: Any = None,
         labels: Iterable[Hashable] | None = None,
+        term: Any = None,
+        constraints: Any = None,
+        sizes: Any = None,
     ) -> None:
         if not isinstance(structure, Structure):
             structure = STRUCTURES[inputs.choice(structure, "structure", STRUCTURES)]
-        self.structure = structure
-        array = inputs.square_array(S, "S", _NOT_A_COVARIANCE)
-        self.p = len(array)
-        memory.require_order(self.p)
-        names = inputs.labels_of(S) if labels is None else inputs.distinct(labels)
-        self.labels: inputs.Labels = list(range(self.p)) if names is None else names
-        if len(self.labels) != self.p:
-            raise ValueError(f"there are {len(self.labels)} labels for {self.p} variables")
-        size = max(array.max(), -array.min())
-        if size and not _SMALLEST < size < _LARGEST:
-            inputs.require_finite(array, "S", self.labels)
-            raise ValueError(f"S has entries of size {size:.0e}, too extreme for float64: rescale")
-        self.S = inputs.symmetrised(array, "S", self.labels, _NOT_A_COVARIANCE)
-        self.data = structure.data(self.S)
-        self._set_bound(bound)
-        self._set_mask(mask)
-        self._set_penalty(penalty)
+        array, names, sizes = inputs.covariances(S, labels, sizes)
+        self._set(structure=structure, sizes=sizes)._with_data(array, names)
+        self._with(penalty=penalty, bound=bound, mask=mask, term=as_term(term, constraints))
 
-    def _set_bound(self, bound: float | None) -> None:
-        self.bound = inputs.number(
-            np.inf if bound is None else bound, "the bound (lam)", infinite=True
-        )
+    def _with_data(self, S: Array, labels: Iterable[Hashable]) -> Self:
+        adjoint = self.structure.adjoint
+        data = adjoint(S) if S.ndim == 2 else np.array([adjoint(each) for each in S])
+        return self._set(S=read_only(S), data=read_only(data), p=S.shape[-1], _labels=(*labels,))
 
-    def _set_mask(self, mask: Any) -> None:
-        self.mask: Array | None = None
-        if mask is not None:
-            marks = inputs.pair_matrix(mask, "the mask", self.labels)
-            self.mask = marks != 0
-            if (marks[self.mask] != 1).any():
-                raise ValueError("the mask must hold only True and False, or 1 and 0")
+    def _with(self, **parts: Any) -> Self:
+        for name, value in parts.items():
+            match inputs.choice(name, "part of a problem", ("penalty", "bound", "mask", "term")):
+                case "bound":
+                    value = np.inf if value is None else value
+                    value = inputs.number(value, "the bound (lam)", infinite=True)
+                case "mask" if value is not None:
+                    value = inputs.mask(value, self.labels)
+                case "term" if value is not None:
+                    value = value.on(self.S.reshape(-1, self.p, self.p), self.labels)
+                case "penalty":
+                    value = L1(0.0) if value is None else value
+                    if not isinstance(value, Penalty):
+                        raise ValueError(f"penalty must be a Penalty, such as L1(0.1): {value!r}")
+                    value.require_convex_in(self.structure)
+                    self._set(weights=Weights.of(value.weights, self.labels))
+            self._set(**{name: value})
+        return self
 
-    def _set_penalty(self, penalty: Penalty | None) -> None:
-        if not isinstance(penalty, Penalty | None):
-            raise ValueError(f"penalty must be a Penalty, such as L1(0.1): got {penalty!r}")
-        self.penalty = L1(0.0) if penalty is None else penalty
-        self.weights = self.penalty.weights
-        if self.weights is None:
-            self.weights = Weights()
-        elif not isinstance(self.weights, Weights):
-            matrix = inputs.pair_matrix(self.weights, "the weights matrix", self.labels)
-            if matrix.min() < 0:
-                pair = self.name(np.unravel_index(matrix.argmin(), matrix.shape))
-                raise ValueError(f"weights must be non-negative, but that of {pair} is negative")
-            self.weights = DenseWeights(matrix)
+    @property
+    def labels(self) -> inputs.Labels:
+        return list(self._labels)
+
+    @property
+    def order(self) -> int:
+        """The number of variables over all matrices, by which ``tol`` divides a gap."""
+        return self.p * len(self.sizes)
+
+    @property
+    def plain(self) -> bool:
+        """Whether there is one matrix, and no term."""
+        return self.term is None and self.S.ndim == 2
 
     def replace(self, **changes: Any) -> Problem:
-        """The same data with another ``penalty``, ``bound`` or ``mask``. S is shared."""
-        changed = copy.copy(self)
-        for name, value in changes.items():
-            inputs.choice(name, "part of a problem", ("penalty", "bound", "mask"))
-            getattr(changed, f"_set_{name}")(value)
-        return changed
+        """The same data with another ``penalty``, ``bound``, ``mask`` or ``term``."""
+        if "term" in changes or "constraints" in changes:
+            changes["term"] = as_term(changes.get("term"), changes.pop("constraints", None))
+        return copy.copy(self)._with(**changes)
+
+    def on(self, S: Any) -> Problem:
+        """The same program on other data for the same variables."""
+        array = inputs.covariances(S, self._labels, None)[0]
+        return copy.copy(self)._with_data(array, self._labels)._with(term=self.term)
 
     def restrict(self, block: Array) -> Problem:
-        """The problem on some of the variables."""
+        """A plain problem on some of its variables."""
         part, cells = copy.copy(self), np.ix_(block, block)
-        part.p, part.labels = block.size, [self.labels[i] for i in block]
-        part.S = self.S[cells]
-        part.data = self.structure.data(part.S)
-        part.mask = None if self.mask is None else self.mask[cells]
-        part.weights = self.weights.restrict(block)
-        return part
+        part._with_data(self.S[cells], (self._labels[i] for i in block))
+        mask = None if self.mask is None else self.mask[cells]
+        return part._set(mask=mask, weights=self.weights.restrict(block))
+
+    def part(self, k: int, shift: Array | None = None) -> Problem:
+        """One matrix's plain problem over its size, with ⟨shift, Θ⟩ in place of the term."""
+        if self.plain:
+            return self
+        S, share = self.S.reshape(-1, self.p, self.p)[k], 1 / self.sizes[k]
+        part = copy.copy(self)._with_data(S if shift is None else S + share * shift, self._labels)
+        return part._set(term=None, sizes=(1.0,), weights=self.weights.times(share))
 
     def tangent(self, matrix: SparseSymmetric) -> Problem:
-        """The weighted ℓ1 problem that majorises a concave one, and touches it at a matrix."""
-        slopes = np.maximum(self.penalty.slope(matrix.magnitudes), 0)
-        factors = SparseSymmetric(matrix.pairs, slopes, matrix.diagonal)
-        weights = Reweighted(self.weights, factors, self.penalty.slope_at_zero)
-        return self.replace(penalty=L1(1.0, weights))
+        """The weighted ℓ1 problem with the penalty's slopes at a matrix."""
+        slopes = replace(matrix, values=np.maximum(self.penalty.slope(matrix.magnitudes), 0))
+        return self.replace(penalty=L1(1.0, self.weights.times(self.penalty.slope_at_zero, slopes)))
 
     def threshold(self, rows: slice, slope: float | None = None) -> Any:
-        """The penalty's slope at zero (or another slope) on some rows, weighted.
-
-        It is infinite where the entry is held at zero, and a scalar when it is the same all over.
-        """
+        """Rows of the weighted slope at zero (or another slope). ∞ where Θᵢⱼ is held at zero."""
         slope = self.penalty.slope_at_zero if slope is None else slope
-        if self.bound == 0:
-            return np.inf
         weights = self.weights.rows(rows)
-        level = np.where(weights > 0, slope, 0.0) if slope == np.inf else slope * weights
+        level = weighted(weights, slope) if self.bound else np.inf
+        if slope <= 0 and np.max(weights) == np.inf:
+            level = np.where(weights == np.inf, np.inf, level)
         return level if self.mask is None else np.where(self.mask[rows], level, np.inf)
+
+    def outward(self, slack: Array) -> Array:
+        """How hard a slack pushes an entry away from zero, in a direction that is allowed."""
+        return -slack if self.structure.attractive else np.abs(slack)
 
     def allowed(self, pairs: Pairs) -> Array:
         inside = np.ones(len(pairs), bool) if self.mask is None else pairs.of(self.mask)
         return inside & (self.weights.at(pairs) < np.inf)
 
     def slopes(self, pairs: Pairs, magnitudes: Array) -> Array:
-        return self.weights.at(pairs) * self.penalty.slope(magnitudes)
+        return weighted(self.weights.at(pairs), self.penalty.slope(magnitudes))
 
     def clip(self, values: Array) -> Array:
         """The nearest off-diagonal values of an allowed sign and size."""
-        return values.clip(-self.bound, self.bound if self.structure.positive else 0.0)
+        return values.clip(-self.bound, 0.0 if self.structure.attractive else self.bound)
 
     def fit(self, matrix: SparseSymmetric) -> float:
         """⟨S, Θ⟩."""
         pairs = self.structure.multiplicity * dot(matrix.pairs.of(self.data), matrix.values)
         return pairs + dot(self.data.diagonal(), matrix.diagonal)
 
-    def objective(self, point: Point) -> float:
-        """The objective at a point that meets the constraints. Infinite if it is not definite."""
-        matrix = point.matrix
-        values = self.penalty.value(matrix.magnitudes) - self.penalty.value_at_zero
-        penalty = self.structure.multiplicity * (self.weights.at(matrix.pairs) * values).sum()
-        return float(self.fit(matrix) + penalty + self.constant() - point.logdet)
-
-    def constant(self) -> float:
-        """The penalty on a diagonal matrix, which is zero for all the usual penalties."""
-        if not self.penalty.value_at_zero:
-            return 0.0
-        weights = np.broadcast_to(self.weights.rows(slice(None)), self.S.shape)
-        return self.structure.multiplicity * self.penalty.value_at_zero * np.triu(weights, 1).sum()
+    def cost(self, matrix: SparseSymmetric) -> float:
+        """A plain problem's objective, but for −log det Θ."""
+        at_zero = self.penalty.value_at_zero
+        rises = weighted(
+            self.weights.at(matrix.pairs), self.penalty.value(matrix.magnitudes) - at_zero
+        )
+        total = rises.sum() + (at_zero and at_zero * self.weights.total(self.p))
+        return float(self.fit(matrix) + self.structure.multiplicity * total)
 
     def name(self, indices: Iterable[Any]) -> str:
         """Some variables, for a message."""
-        return inputs.name_all(self.labels, indices)
+        return inputs.name_all(self._labels, indices)
 
     def __repr__(self) -> str:
         parts = [f"p={self.p}", repr(self.structure.name), repr(self.penalty)]
         parts += [f"bound={self.bound:.6g}"] * (self.bound < np.inf)
-        parts += ["mask=…"] * (self.mask is not None)
+        parts += ["mask=…"] * (self.mask is not None) + [f"term={self.term}"] * bool(self.term)
         return f"Problem({', '.join(parts)})"

@@ -1,4 +1,4 @@
-"""Solve the reference programs with SCS or Clarabel. The certifier decides when to stop."""
+"""Solve the reference programs with SCS or Clarabel. The checker decides when to stop."""
 
 from __future__ import annotations
 
@@ -6,24 +6,25 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from ..checker import gap as duality
+from ..checker.points import Dual
 from ..numerics import memory
 from ..numerics.linalg import Array
 from ..problem.problem import Problem
-from ..structures import Point
+from . import duals, programs, starts
 from .programs import Program
-from .run import Run, Settings
-from .snapping import rounded
+from .run import Offers, Run, Settings
+from .snapping import snapped
 
 _SPELL, _ITERATIONS = 1000, 50_000
+_SCS_INTERRUPTED = -5
 
 
-def require_memory(method: str, p: int) -> None:
+def require_memory(method: str, problem: Problem) -> None:
     """log det needs a semidefinite cone of order 2p. Clarabel holds its dense Hessian."""
-    cone = p * (2 * p + 1)
-    size = 20.0 * cone**2 if method == "clarabel" else 4000.0 * cone
+    cone = problem.p * (2 * problem.p + 1)
+    size = len(problem.sizes) * (20.0 * cone**2 if method == "clarabel" else 4000.0 * cone)
     others = "'fast' or 'scs'" if method == "clarabel" else "'fast'"
-    memory.require(size, f"method {method!r} at p = {p}", f"Use method {others}.")
+    memory.require(size, f"method {method!r} at p = {problem.p}", f"Use method {others}.")
 
 
 def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Array]]:
@@ -33,9 +34,10 @@ def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Array]]
     """
     import cvxpy as cp
 
-    scs, spent, scale = settings.method == "scs", 0, 0.1
+    scs, spent, scale, resume = settings.method == "scs", 0, 0.1, dict[str, Any]()
     budget = _ITERATIONS if settings.max_iter is None else settings.max_iter
     eps = 1e-5 if scs else 1e-9
+    data, chain, inverse = program.conic.get_problem_data(settings.method.upper(), solver_opts={})
     while eps > 1e-13 and spent < budget and (seconds := min(settings.seconds_left, 1e9)) > 0:
         limit = min(budget - spent, max(_SPELL, spent // 3) if scs else 200)
         options: dict[str, Any] = (
@@ -44,40 +46,34 @@ def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Array]]
             else {"max_iter": limit, "time_limit": seconds}
             | dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], eps)
         )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the solver's status, which plays no part
+        raw = chain.solver.solve_via_data(data, scs, False, options, resume)
+        if scs and raw["info"]["status_val"] == _SCS_INTERRUPTED:
+            raise KeyboardInterrupt
+        with warnings.catch_warnings(action="ignore"):  # about its status, which plays no part
             try:
-                program.conic.solve(settings.method.upper(), warm_start=scs, **options)
+                program.conic.unpack_results(raw, chain, inverse)
             except cp.SolverError:
                 return
-        stats = program.conic.solver_stats
-        spent += max(stats.num_iters, 1)
+        iterations = program.conic.solver_stats.num_iters
+        spent += max(iterations, 1)
         if program.conic.status not in cp.settings.SOLUTION_PRESENT:
             return
         yield spent, program.answer()
-        if not scs:
-            eps /= 1000
-        else:
-            # CVXPY keeps an iterate to resume from only if SCS called it solved.
-            program.conic._solver_cache["SCS"] = stats.extra_stats
-            scale = stats.extra_stats["info"]["scale"]
-            eps /= 10 if stats.num_iters < limit else 1
+        if scs:
+            resume, scale = {"SCS": raw}, raw["info"]["scale"]
+        eps /= 1000 if not scs else 10 if iterations < limit else 1
 
 
-def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
-    """``point`` is not passed on. It is returned only if the solver gives nothing feasible."""
-    best, iterations = None, 0
-    program = problem.structure.program(problem) if problem.p > 1 else None
-    for iterations, answer in answers(program, run.settings) if program else ():
-        for candidate in rounded(problem, answer):
-            bound = duality.best_bound(problem, candidate, run.enough)
-            if best is None or bound.gap < best.gap:
-                point, best = candidate, bound
-            if best.gap <= run.enough:
-                break
-        run.record(iterations, point, problem.objective(point))
-        if best is not None and best.gap <= run.enough:
-            return point, best
-    run.record(iterations, point, problem.objective(point))
+def offers(problem: Problem, warm: Any, run: Run) -> Offers:
+    """The start is not passed on. It serves only if the solver gives nothing feasible."""
+    point, iterations = starts.start(problem, warm).exact(), 0
+    run.record(0, point, point.objective(problem))
+    for iterations, answer in (
+        answers(programs.primal(problem), run.settings) if problem.p > 1 else ()
+    ):
+        for point in snapped(problem, answer):
+            run.record(iterations, point, point.objective(problem))
+            found = duals.judge(problem, point, run.settings.tol, run.aim)
+            if found.primal is not None:
+                yield found.primal, found.dual_point or Dual([None])
     run.must_stop(iterations, _ITERATIONS)
-    return point, best

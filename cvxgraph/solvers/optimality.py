@@ -1,4 +1,4 @@
-"""First-order optimality at a point, pair by pair. Solvers step on it; the certifier bounds by it.
+"""First-order optimality at a point, pair by pair. Solvers step on it, and build dual points by it.
 
 Θ is optimal when each pair's slack (fitted − data) is a subgradient of the penalty and the
 constraints there, and the diagonal's slack is zero.
@@ -7,12 +7,16 @@ constraints there, and the diagonal's slack is zero.
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from ..checker import rounding
+from ..numerics.assembly import merge
 from ..numerics.linalg import Array, dot
+from ..problem.points import Point
 from ..problem.problem import Problem
-from ..structures import Point
+from ..problem.weights import weighted
 from .scan import violators
 
 
@@ -32,19 +36,32 @@ class Conditions:
             point.scale if most else None,
             most,
         )
-        self.pairs, order = matrix.pairs.merge(added)
+        self.pairs, order = merge(matrix.pairs, added)
         self.values = np.concatenate([matrix.values, np.zeros(len(added))])[order]
         self.data = self.pairs.of(data)
-        slack = point.fitted_at(self.pairs) - self.data
-        self.signs = np.sign(np.where(self.values == 0, slack, self.values))
-        if not problem.structure.positive:
+        self.slack = point.fitted_at(self.pairs) - self.data
+        self.signs = np.sign(np.where(self.values == 0, self.slack, self.values))
+        if problem.structure.attractive:
             self.signs.fill(-1)
-        magnitudes = np.abs(self.values)
-        self.slopes = problem.slopes(self.pairs, magnitudes)
-        pushed = np.where(magnitudes < problem.bound, 0, self.signs * slack - self.slopes)
-        self.subgradient = self.signs * (self.slopes + np.maximum(pushed, 0))
-        self.residual = self.subgradient - slack
-        self.diagonal_residual = -point.diagonal_slack(data)
+        magnitudes, outward = np.abs(self.values), self.signs * self.slack
+
+        # Each magnitude moves on one smooth piece of the penalty. `held` ones sit at its end.
+        self.piece_at, held = magnitudes, magnitudes >= problem.bound
+        if problem.penalty.kinks.size:
+            on_kink, inside = (
+                np.isin(magnitudes, problem.penalty.kinks),
+                np.nextafter(magnitudes, 0),
+            )
+            stays = on_kink & (held | (outward <= problem.slopes(self.pairs, magnitudes)))
+            self.piece_at, held = np.where(stays, inside, magnitudes), held | stays
+        if problem.penalty.slope_at_zero == -np.inf:
+            self.piece_at = np.maximum(self.piece_at, np.finfo(float).tiny)
+        self.slopes = problem.slopes(self.pairs, self.piece_at)
+        self.subgradient = self.signs * np.where(
+            held, np.maximum(outward, self.slopes), self.slopes
+        )
+        self.gradient = self.subgradient - self.slack  # projected: zero where an end holds it
+        self.diagonal_gradient = -point.diagonal_slack(data)
 
     @cached_property
     def scale(self) -> Array:
@@ -52,22 +69,31 @@ class Conditions:
 
     @cached_property
     def guess(self) -> float:
-        """The gap, were the Hessian diagonal. It says when to ask for the real one."""
-        pairs = self.residual / self.scale
-        nodes = self.diagonal_residual / self.problem.data.diagonal().clip(min=1e-300)
+        """The gap, were the Hessian diagonal. It says when to look more closely."""
+        pairs = self.gradient / self.scale
+        nodes = self.diagonal_gradient / self.problem.data.diagonal().clip(min=1e-300)
         return (self.problem.structure.multiplicity * dot(pairs, pairs) + dot(nodes, nodes)) / 2
 
     def box(self) -> tuple[Array, Array]:
         """The interval around each value on which the penalty is smooth."""
-        problem = self.problem
-        lower, upper = problem.clip(np.array([-np.inf, np.inf]))
-        kinked = problem.weights.at(self.pairs) * problem.penalty.slope_at_zero > 0
-        return (
-            np.where(kinked & (self.signs > 0), 0.0, lower),
-            np.where(kinked & (self.signs < 0), 0.0, upper),
-        )
+        problem, kinks = self.problem, self.problem.penalty.kinks
+        inner: Any = 0.0
+        outer: Any = problem.bound
+        if kinks.size:
+            ends = np.concatenate([[0], kinks[kinks < problem.bound], [problem.bound]])
+            piece = ends[1:-1].searchsorted(self.piece_at, "right")
+            inner, outer = ends[piece], ends[piece + 1]
+        if not problem.structure.attractive:
+            smooth_at_zero = (
+                weighted(problem.weights.at(self.pairs), problem.penalty.slope_at_zero) == 0
+            )
+            inner = np.where(smooth_at_zero & (inner == 0), -outer, inner)
+        return np.where(self.signs < 0, -outer, inner), np.where(self.signs < 0, -inner, outer)
 
-    def slack(self) -> Array:
-        """The subgradient nearest to the slack, on all pairs."""
-        slack = self.point.fitted(slice(None)) - self.problem.data
-        return self.pairs.fill(slack, self.subgradient, 0)
+
+def objective_noise(problem: Problem, point: Point, objective: float) -> float:
+    """The change in the objective that rounding alone could explain."""
+    matrix = point.matrix
+    terms = 2 * dot(np.abs(matrix.pairs.of(problem.data)), matrix.magnitudes)
+    terms += np.abs(np.log(matrix.diagonal, where=matrix.diagonal > 0, out=np.ones(point.p))).sum()
+    return point.noise + rounding.of_sum(problem.p, terms + abs(objective))

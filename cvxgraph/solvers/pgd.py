@@ -7,43 +7,44 @@ import itertools
 
 import numpy as np
 
-from ..checker import gap as duality
+from ..checker.points import Dual, Primal
 from ..numerics.linalg import dot
+from ..problem import points
+from ..problem.points import Point
 from ..problem.problem import Problem
-from ..structures import Point
-from .optimality import Conditions
-from .run import Run, find_fault
+from . import duals, starts
+from .optimality import Conditions, objective_noise
+from .run import Offers, Run, require_progress_possible
 
 
-def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
-    objective, eta = problem.objective(point), point.matrix.diagonal.min() ** 2
+def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
+    point = starts.start(problem, warm).exact()
+    objective, eta = point.objective(problem), point.matrix.diagonal.min() ** 2
     share = problem.structure.multiplicity  # how often a pair counts in an inner product
     for iteration in itertools.count():
         run.record(iteration, point, objective)
         here = Conditions(problem, point)  # the gradient, on all pairs that would move
-        if here.guess <= 30 * run.enough:
-            bound = duality.quick_bound(here, run.enough)
-            if bound.gap <= run.enough:
-                return point, bound
+        if here.guess <= 30 * run.enough and duals.nearest_gap(here) <= run.enough:
+            yield Primal([point.matrix]), Dual([duals.Nearest(here)])
         if run.must_stop(iteration, 20_000):
-            break
+            return
         if iteration % 300 == 299:
-            find_fault(problem, point, "pgd")
+            require_progress_possible(problem, point)
 
-        rounding = duality.objective_rounding(problem, point, objective) / 100
+        noise = objective_noise(problem, point, objective) / 100
         for _ in range(60):
-            values = np.clip(here.values - eta * here.residual, *here.box())
-            move, lift = values - here.values, -eta * here.diagonal_residual
-            trial = problem.structure.point(here.pairs, values, point.matrix.diagonal + lift)
-            slope = share * dot(here.residual, move) + dot(here.diagonal_residual, lift)
-            value = problem.objective(trial)
-            if value <= objective + 1e-4 * slope + rounding:
+            values = np.clip(here.values - eta * here.gradient, *here.box())
+            move, lift = values - here.values, -eta * here.diagonal_gradient
+            trial = points.point(problem, here.pairs, values, point.matrix.diagonal + lift)
+            slope = share * dot(here.gradient, move) + dot(here.diagonal_gradient, lift)
+            value = trial.objective(problem)
+            if value <= objective + 1e-4 * slope + noise:
                 break
             eta /= 2
         else:
-            break
+            return
         if not slope < 0:
-            break
+            return
 
         # The next search starts from the step that the curvature just seen would call for.
         change = point.fitted_at(here.pairs) - trial.fitted_at(here.pairs)
@@ -52,4 +53,3 @@ def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.B
         if curvature > 0:
             eta = curvature / (share * dot(change, change) + dot(lifted, lifted))
         point, objective = trial, value
-    return point, None

@@ -2,66 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import os
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..checker import gap as duality
-from ..checker.certificate import Certificate, judge, stationarity
+from ..checker.certificate import Certificate
+from ..checker.points import Primal
 from ..display import Tabular
-from ..numerics import linalg
 from ..numerics.linalg import Array
-from ..numerics.sparse import Pairs, SparseSymmetric
+from ..numerics.sparse import SparseSymmetric
+from ..problem import points
 from ..problem.inputs import Labels, labelled
 from ..problem.problem import Problem
-
-if TYPE_CHECKING:
-    import networkx as nx
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Step:
-    """One iterate. It is certified when first asked, so a history costs the solve nothing."""
-
-    iteration: int
-    seconds: float
-    objective: float
-    problem: Problem
-    matrix: SparseSymmetric
-
-    @cached_property
-    def certificate(self) -> Certificate:
-        problem, point = self.problem, self.problem.structure.at(self.matrix)
-        convex = problem if problem.penalty.convex else problem.tangent(self.matrix)
-        proof = judge(convex, point, duality.best_bound(convex, point, 0.0), 1e-8)
-        return proof if problem.penalty.convex else stationarity(problem, point, proof)
-
-    @property
-    def gap(self) -> float:
-        return self.certificate.gap
-
-    @property
-    def lower_bound(self) -> float:
-        return self.certificate.lower_bound
-
-    def __repr__(self) -> str:
-        return f"Step({self.iteration}, seconds={self.seconds:.3g}, objective={self.objective})"
+from . import residuals
+from .run import Offer, Step
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Tabular):
-    """An answer with its certificate. Dense matrices are formed when first read."""
+    """An answer with its certificate. Each array that it hands out is a new copy."""
 
-    problem: Problem
-    matrix: SparseSymmetric
     certificate: Certificate
     method: str
     history: Sequence[Step]
     rounds: Sequence[Result] = ()  # of reweighting, each with its own problem and certificate
-    known_residual: Array | None = None  # with a floor, Σ_R does not follow from Θ
+    group: int = 0  # which of the problem's matrices this is
+
+    @staticmethod
+    def of(certificate: Certificate, method: str, history: Sequence[Step]) -> Result:
+        kind = Result if certificate.problem.S.ndim == 2 else JointResult
+        return kind(certificate, method, history)
+
+    @property
+    def problem(self) -> Problem:
+        return self.certificate.problem
+
+    @property
+    def _primal(self) -> Primal:
+        assert self.certificate.primal is not None
+        return self.certificate.primal
+
+    @property
+    def offer(self) -> Offer:
+        """As a start for another solve."""
+        return Offer(self._primal, self.certificate.dual_point)
+
+    @property
+    def matrix(self) -> SparseSymmetric:
+        return self._primal.matrices[self.group]
+
+    @property
+    def graph_matrix(self) -> SparseSymmetric:
+        """The matrix whose nonzeros are the edges."""
+        return self.matrix
 
     @property
     def objective(self) -> float:
@@ -75,72 +72,68 @@ class Result(Tabular):
     def iterations(self) -> int:
         return self.history[-1].iteration
 
-    @cached_property
+    @property
     def precision(self) -> Array:
         """Θ: the Laplacian, or J_M."""
         return self.matrix.dense()
 
     @cached_property
+    def _covariance(self) -> Array:
+        return points.at(self.problem, self.matrix).covariance()
+
+    @property
     def covariance(self) -> Array:
         """The inverse of ``precision`` (Σ_M), or its pseudo-inverse for a Laplacian."""
-        return self.problem.structure.at(self.matrix).covariance()
+        return self._covariance.copy()
 
-    @cached_property
+    @property
+    def has_residual(self) -> bool:
+        return residuals.has_residual(self.problem)
+
+    @property
     def residual(self) -> Array:
         """Σ_R: what the entries held at the bound leave unexplained. Zero without a bound."""
-        if self.known_residual is not None:
-            return self.known_residual
-        problem = self.problem
-        residual = np.zeros_like(problem.S)
-        if problem.bound < np.inf:
-            held = self.matrix.pairs[self.matrix.magnitudes >= problem.bound]
-            pairs = held if problem.bound else Pairs.all(problem.p)
-            slack = pairs.of(problem.structure.data(self.covariance)) - pairs.of(problem.data)
-            signs = np.sign(self.matrix.at(pairs) if problem.bound else slack)
-            slopes = problem.slopes(pairs, np.full(len(pairs), problem.bound))
-            allowed = problem.allowed(pairs) & (problem.structure.positive | (signs < 0))
-            pairs.fill(residual, 0.0 - signs * allowed * (signs * slack - slopes).clip(min=0), 0)
-        return residual
+        if not self.has_residual:
+            return np.zeros((self.problem.p,) * 2)
+        return residuals.residual(self.certificate, self.group, self._covariance)
 
-    @cached_property
+    @property
     def overall_covariance(self) -> Array:
         """Σ_M + Σ_R. Raises ``ValueError`` if that sum is not positive definite."""
-        if self.known_residual is not None and self.certificate.dual is not None:
-            # The floor is proved for the dual's Σ_M, which is Θ⁻¹ only to within the gap.
-            return self.certificate.dual + self.known_residual
-        if not self.residual.any():
-            return self.covariance
-        total = self.covariance + self.residual
-        if linalg.cholesky(total.copy()) is None:
-            raise ValueError(
-                "Σ_M + Σ_R is not positive definite, so it is no covariance. "
-                "Pass floor= to decompose to require Σ_M + Σ_R ⪰ floor · I."
-            )
-        return total
+        return residuals.overall(self.certificate, self._covariance, self.residual)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.graph_matrix.pairs)
 
     def edges(self) -> list[tuple[Hashable, Hashable, float]]:
         """(name, name, weight) for each nonzero pair. The weight is −Θᵢⱼ."""
-        pairs, names = self.matrix.pairs, self.labels
-        triples = zip(pairs.rows, pairs.cols, (-self.matrix.values).tolist(), strict=True)
+        matrix, names = self.graph_matrix, self.labels
+        triples = zip(matrix.pairs.rows, matrix.pairs.cols, (-matrix.values).tolist(), strict=True)
         return [(names[i], names[j], weight) for i, j, weight in triples]
 
-    def to_networkx(self) -> nx.Graph:
+    def to_networkx(self) -> Any:
         """Edges have ``weight`` and, with a bound, ``residual``. Nodes have ``diagonal``."""
         import networkx as nx
 
         graph, names = nx.Graph(), self.labels
-        for name, entry in zip(names, self.matrix.diagonal.tolist(), strict=True):
+        for name, entry in zip(names, self.graph_matrix.diagonal.tolist(), strict=True):
             graph.add_node(name, diagonal=entry)
         graph.add_weighted_edges_from(self.edges())
         if self.problem.bound < np.inf:
-            for i, j in np.argwhere(np.triu((self.precision != 0) | (self.residual != 0), 1)):
-                weight, residual = 0.0 - float(self.precision[i, j]), float(self.residual[i, j])
-                graph.add_edge(names[i], names[j], weight=weight, residual=residual)
+            theta, residual = self.graph_matrix.dense(), self.residual
+            for i, j in np.argwhere(np.triu((theta != 0) | (residual != 0), 1)):
+                values = {"weight": 0.0 - float(theta[i, j]), "residual": float(residual[i, j])}
+                graph.add_edge(names[i], names[j], **values)
         return graph
 
     def to_frame(self) -> Any:
         """``precision`` as a labelled DataFrame."""
         return labelled(self.precision, self.labels)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the problem, the answer and the dual point as a proof file, for ``load``."""
+        self.certificate.save(path, self.method)
 
     def plot(self, kind: str = "graph", **options: Any) -> Any:
         """Draw the "graph", the "matrix", the "convergence" or the "slackness"."""
@@ -148,13 +141,47 @@ class Result(Tabular):
 
         return plots.draw(self, kind, **options)
 
-    def rows(self) -> list[tuple[str, str]]:
-        size = f"{self.problem.p} variables, {len(self.matrix.pairs)} edges"
+    def size(self) -> str:
+        size = f"{self.problem.p} variables, {self.edge_count} edges"
         if self.problem.bound < np.inf:
             size += f", {np.count_nonzero(self.residual) // 2} residual edges"
+        return size
+
+    def rows(self) -> list[tuple[str, str]]:
         steps = f"{len(self.rounds)} convex solves" if self.rounds else f"{self.iterations} steps"
         return [
-            (self.problem.structure.name, size),
+            (self.problem.structure.name, self.size()),
             ("method", f"{self.method}, {steps}"),
             *self.certificate.rows(),
         ]
+
+
+class JointResult(Result):
+    """Several matrices with one certificate. Iterate for each group's ``Result``."""
+
+    def __len__(self) -> int:
+        return len(self.problem.sizes)
+
+    def __getitem__(self, k: int) -> Result:
+        return Result(self.certificate, self.method, self.history, group=range(len(self))[k])
+
+    def __iter__(self) -> Iterator[Result]:
+        return (self[k] for k in range(len(self)))
+
+    def _stack(self, name: str) -> Array:
+        return np.array([getattr(group, name) for group in self])
+
+    precision = property(lambda self: self._stack("precision"))
+    covariance = property(lambda self: self._stack("covariance"))
+    residual = property(lambda self: self._stack("residual"))
+    overall_covariance = property(lambda self: self._stack("overall_covariance"))
+    edge_count = property(lambda self: sum(group.edge_count for group in self))
+
+    def _for_one_group(self) -> Any:
+        raise ValueError("a joint result has a graph for each group: ask result[k], or iterate")
+
+    edges = to_networkx = to_frame = _for_one_group
+
+    def size(self) -> str:
+        counts = ", ".join(str(group.edge_count) for group in self)
+        return f"{len(self)} groups of {self.problem.p} variables, with {counts} edges"

@@ -1,55 +1,86 @@
-"""Concave penalties, by a sequence of weighted ℓ1 problems."""
+"""Sequences of weighted ℓ1 problems, each weighted by the answer to the one before."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from ..checker import certificate
-from ..checker import gap as duality
+from ..checker.certificate import Certificate
+from ..checker.check import check
+from ..checker.points import Dual
+from ..numerics.sparse import SparseSymmetric
 from ..problem.penalties import L1
+from ..problem.points import Point
 from ..problem.problem import Problem
-from ..structures import Point
-from . import convex
+from ..problem.units import typical_entry
+from . import convex, duals
+from .convex import Start
 from .optimality import Conditions
-from .result import Result, Step
-from .run import Settings
+from .result import Result
+from .run import Settings, Step
 
-_ROUNDS = 1000
+_MOST_ROUNDS = 1000
 
 
-def solve(problem: Problem, settings: Settings, warm: Point | None = None) -> tuple[Result, Point]:
-    """Majorise and minimise until the matrix solves its own tangent problem."""
-    began, enough = time.perf_counter(), settings.tol * problem.p
-    if warm is None:
-        # The slope at zero may be infinite, or so steep that no edge ever grows.
-        slope = problem.penalty.slope(np.array([problem.structure.unit(problem)]))[0]
-        tangent = problem.replace(penalty=L1(max(slope, 0), problem.weights))
-    else:
-        tangent = problem.tangent(warm.matrix)
-    rounds: list[Result] = []
-    history: list[Step] = []
+def rounds(
+    reweigh: Callable[[SparseSymmetric], Problem], settings: Settings, start: Start
+) -> Iterator[tuple[Result, Start]]:
+    """It ends only after a round that is not certified."""
     while True:
-        result, point = convex.solve(tangent, settings, warm)
-        objective = problem.objective(point)
-        stuck = bool(history) and objective >= history[-1].objective
-        if warm is not None and stuck:  # a method's own error now exceeds the gain
-            point = warm
-        else:
-            rounds.append(result)
-            seconds = time.perf_counter() - began
-            history.append(Step(len(history), seconds, objective, problem, point.matrix))
-        tangent, warm = problem.tangent(point.matrix), point
-        bound = duality.quick_bound(Conditions(tangent, point), enough)
-        if bound.gap <= enough or stuck or not result.certificate.passed or len(rounds) >= _ROUNDS:
+        result, start = convex.solve(reweigh(start.matrix), settings, start)
+        yield result, start
+        if not result.certificate.passed:
+            return
+
+
+def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tuple[Result, Start]:
+    """A concave penalty: majorise and minimise until the matrix solves its own tangent problem."""
+    if problem.S.ndim > 2:
+        raise ValueError("a concave penalty takes one covariance, not several")
+    began, done = time.perf_counter(), list[Result]()
+    history: list[Step] = []
+
+    def sequence() -> Iterator[tuple[Result, Start]]:
+        start = warm
+        if start is None:
+            # The slope at zero may be infinite, or so steep that no edge ever grows.
+            slope = problem.penalty.slope(np.array([typical_entry(problem)]))[0]
+            linear = problem.replace(penalty=L1(max(slope, 0), problem.weights))
+            first, start = convex.solve(linear, settings)
+            yield first, start
+            if not first.certificate.passed:
+                return
+        yield from rounds(problem.tangent, settings, start)
+
+    for result, start in sequence():
+        own, linear = problem.part(0), result.problem.part(0)
+        objective = result.objective + own.cost(result.matrix) - linear.cost(result.matrix)
+        if history and objective >= history[-1].objective:
+            break  # a method's own error now exceeds the gain
+        done.append(result)
+        seconds, last = time.perf_counter() - began, start
+        matrix = result.matrix if problem.plain else None
+        history.append(Step(len(history), seconds, objective, problem, matrix))
+        if len(done) >= _MOST_ROUNDS or _looks_stationary(problem, start, settings.tol):
             break
-    if bound.gap == np.inf:
-        bound = duality.best_bound(tangent, point, enough)
-    local = certificate.judge(tangent, point, bound, settings.tol)
-    verdict = certificate.stationarity(problem, point, local)
-    if not verdict.passed:
-        hints = result.certificate.hints or [f"Reweighting ended after {len(rounds)} rounds."]
-        verdict = replace(verdict, hints=hints)
-    return Result(problem, point.matrix, verdict, settings.method, history, rounds), point
+    certificate = _judge(problem, last, settings.tol)
+    if not certificate.passed:
+        hints = result.certificate.hints or [f"Reweighting ended after {len(done)} rounds."]
+        certificate = replace(certificate, hints=hints)
+    return Result(certificate, settings.method, tuple(history), tuple(done)), last
+
+
+def _looks_stationary(problem: Problem, start: Start, tol: float) -> bool:
+    if isinstance(start, Point) and not duals.is_stiff(start):
+        here = Conditions(problem.tangent(start.matrix), start)
+        return duals.nearest_gap(here) <= 0.9 * tol * problem.p
+    return _judge(problem, start, tol).passed
+
+
+def _judge(problem: Problem, start: Start, tol: float) -> Certificate:
+    if isinstance(start, Point):
+        return duals.judge(problem, start.exact(), tol, tol)
+    return check(problem, start.primal, start.dual or Dual([None]), tol)

@@ -3,18 +3,33 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ..checker import gap as duality
-from ..problem import inputs
+from ..checker.points import Dual, Primal
+from ..numerics.sparse import SparseSymmetric
+from ..problem import existence, inputs, points
+from ..problem.points import Point
 from ..problem.problem import Problem
-from ..structures import Point
-from .result import Step
+from . import duals
 
 DEFAULT_TOL = {"fast": 1e-8, "pgd": 1e-8, "scs": 1e-6, "clarabel": 1e-6}
+
+
+class Offer(NamedTuple):
+    primal: Primal
+    dual: Dual | None = None  # a start may lack one
+
+    @property
+    def matrix(self) -> SparseSymmetric:
+        return self.primal.matrices[0]
+
+
+Offers = Iterator[tuple[Primal, Dual]]  # a method yields these until the checker is content
 
 
 @dataclass(frozen=True)
@@ -49,27 +64,73 @@ class Settings:
         return self.deadline - time.perf_counter()
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Step:
+    """One iterate. It is judged when first asked, so a history costs the solve nothing."""
+
+    iteration: int
+    seconds: float
+    objective: float
+    problem: Problem
+    matrix: SparseSymmetric | None
+    known: tuple[float, float] | None = None  # the gap and lower bound, if already judged
+
+    @cached_property
+    def _judged(self) -> tuple[float, float]:
+        if self.known or self.matrix is None:
+            return self.known or (np.inf, -np.inf)
+        certificate = duals.judge(self.problem, points.at(self.problem, self.matrix), 1e-8, 0.0)
+        return certificate.gap, certificate.lower_bound
+
+    @property
+    def gap(self) -> float:
+        return self._judged[0]
+
+    @property
+    def lower_bound(self) -> float:
+        return self._judged[1]
+
+    def __repr__(self) -> str:
+        return f"Step({self.iteration}, seconds={self.seconds:.3g}, objective={self.objective})"
+
+
 class Run:
     """One method on one convex problem."""
 
     def __init__(
         self, problem: Problem, settings: Settings, advance: Callable[[str], None]
     ) -> None:
-        self.problem, self.settings, self._advance = problem, settings, advance
-        self.enough = settings.aim * problem.p
+        self.problem, self.settings, self.advance = problem, settings, advance
+        self.aim = settings.aim
         self.history: list[Step] = []
+        self.point: Point | None = None  # the latest iterate
         self.limit_reached: str | None = None
-        self._began = time.perf_counter()
+        self.began = time.perf_counter()
 
-    def record(self, iteration: int, point: Point, objective: float) -> None:
+    @property
+    def enough(self) -> float:
+        return self.aim * self.problem.order
+
+    def settle(self) -> None:
+        """Once steps get costly, a gap that earns the verdict will do."""
+        self.aim = self.settings.tol
+
+    def record(
+        self,
+        iteration: int,
+        point: Point | None,
+        objective: float,
+        known: tuple[float, float] | None = None,
+    ) -> None:
         """Keep each of the first hundred iterates, then ever fewer, and always the latest."""
         if self.history:
             last = self.history[-1].iteration
             if last == iteration or last % 10 ** max(len(str(last)) - 2, 0):
                 self.history.pop()
-        seconds = time.perf_counter() - self._began
-        self.history.append(Step(iteration, seconds, objective, self.problem, point.matrix))
-        self._advance(f"objective {objective:.8g}")
+        seconds, self.point = time.perf_counter() - self.began, point or self.point
+        matrix = point.matrix if point else None
+        self.history.append(Step(iteration, seconds, objective, self.problem, matrix, known))
+        self.advance(f"objective {objective:.8g}")
 
     def must_stop(self, iteration: int, default_limit: int) -> bool:
         limit = default_limit if self.settings.max_iter is None else self.settings.max_iter
@@ -80,15 +141,9 @@ class Run:
         return self.limit_reached is not None
 
 
-def find_fault(problem: Problem, point: Point, method: str) -> None:
-    """Raise if a gradient method is slow because of a kink, or because there is no solution."""
-    kink = problem.penalty.kink_near(point.matrix.magnitudes)
-    if kink is not None:
-        raise ValueError(
-            f"the penalty has a kink at t = {kink:.6g}, and method {method!r} handles kinks only "
-            "at zero. Use method 'scs' or 'clarabel'."
-        )
-    if point.conditioning > 1e6:
+def require_progress_possible(problem: Problem, point: Point) -> None:
+    """Raise if a gradient method is slow because there is no solution."""
+    if existence.may_be_unbounded(problem) and point.conditioning > 1e6:
         exact = point.exact()
-        if duality.best_bound(problem, exact, np.inf).gap == np.inf:
-            problem.structure.check_bounded(problem, exact, margin=1e-7)
+        if duals.judge(problem, exact, np.inf, 1e300).gap == np.inf:
+            existence.require_bounded(problem, exact.matrix, margin=1e-7)

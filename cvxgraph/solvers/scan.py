@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..numerics.linalg import Array, row_blocks
 from ..numerics.sparse import Pairs
-
-if TYPE_CHECKING:
-    from ..problem.problem import Problem
-
-
-def excess(problem: Problem, slack: Array, rows: slice) -> Array:
-    """Overwrite rows of the slack with how far each lies outside the subdifferential at zero."""
-    (np.abs if problem.structure.positive else np.negative)(slack, out=slack)
-    slack -= problem.threshold(rows)
-    return slack
+from ..problem.problem import Problem
 
 
 def violators(
@@ -28,14 +19,16 @@ def violators(
     scale: Callable[[slice], Any] | None = None,
     most: int = 0,
 ) -> tuple[Pairs, bool]:
-    """The pairs outside ``skip`` with a positive excess, and whether that is all of them.
+    """The pairs outside ``skip`` whose slack exceeds its threshold, and whether that is all.
 
     With a ``scale``, crowded rows keep only their ``most`` largest in that scale.
     """
     p, complete, found = problem.p, True, []
-    mirrored = np.sort(np.concatenate([skip.keys, skip.cols * p + skip.rows]))
+    mirrored = np.concatenate([skip.keys, skip.cols * p + skip.rows])
+    mirrored.sort()
     for rows in row_blocks(p):
-        block, first = excess(problem, slack(rows), rows), rows.start * p
+        block, first = problem.outward(slack(rows)), rows.start * p
+        block -= problem.threshold(rows)
         cells = block.reshape(-1)
         start, stop = mirrored.searchsorted([first, rows.stop * p])
         cells[mirrored[start:stop] - first] = 0
@@ -49,3 +42,9 @@ def violators(
     keys = np.concatenate(found)
     i, j = np.divmod(keys, p)
     return (Pairs(p, keys[i < j]) if complete else Pairs.between(p, i, j)), complete
+
+
+def thresholded(problem: Problem, skip: Pairs) -> tuple[Pairs, bool]:
+    """The violators of the best diagonal precision matrix: the strongest, if they are many."""
+    S, deviations = problem.S, np.sqrt(problem.S.diagonal())
+    return violators(problem, lambda rows: -S[rows], skip, lambda _: deviations, most=16)

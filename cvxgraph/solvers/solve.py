@@ -1,18 +1,21 @@
-"""``solve``, and the methods behind it."""
+"""``solve``: any problem, by any method."""
 
 from __future__ import annotations
 
 import warnings
 from typing import Any
 
+from ..checker.points import Primal
 from ..errors import ConvergenceWarning
 from ..numerics.sparse import SparseSymmetric
-from ..problem import inputs
+from ..problem import inputs, points
 from ..problem.problem import Problem
-from ..structures import Point
-from . import convex, reweighting
-from .result import Result
-from .run import Settings
+from ..problem.structures import PRECISION
+from ..problem.terms.named import Floor
+from . import convex, floor, reweighting
+from .convex import Start
+from .result import JointResult, Result
+from .run import Offer, Settings
 
 
 def solve(
@@ -33,14 +36,17 @@ def solve(
     """
     require_problem(problem)
     settings = Settings.checked(method, tol, max_iter, time_limit)
-    return announce(attempt(problem, settings, as_point(problem, warm_start))[0])
+    return announce(attempt(problem, settings, as_start(problem, warm_start))[0])
 
 
 def attempt(
-    problem: Problem, settings: Settings, warm: Point | None = None
-) -> tuple[Result, Point]:
+    problem: Problem, settings: Settings, warm: Start | None = None
+) -> tuple[Result, Start]:
     """``solve`` without the checks and the warning."""
-    return (convex if problem.penalty.convex else reweighting).solve(problem, settings, warm)
+    if warm is None and isinstance(problem.term, Floor) and problem.structure == PRECISION:
+        warm = floor.start(problem, problem.term, settings)
+    majorised = problem.penalty.concave and not problem.penalty.convex
+    return (reweighting if majorised else convex).solve(problem, settings, warm)
 
 
 def require_problem(problem: Any) -> None:
@@ -48,26 +54,35 @@ def require_problem(problem: Any) -> None:
         raise ValueError(f"expected a cvxgraph.Problem, not {type(problem).__name__}")
 
 
-def as_point(problem: Problem, start: Any) -> Point | None:
+def as_start(problem: Problem, start: Any) -> Start | None:
     if start is None:
         return None
-    if isinstance(start, Result) and start.labels == problem.labels:
-        return problem.structure.at(start.matrix)
     if isinstance(start, Result):
-        start = start.to_frame()
-    array = inputs.square_array(start, "warm_start")
-    array = inputs.aligned(array, inputs.labels_of(start), "warm_start", problem.labels)
-    inputs.require_finite(array, "warm_start")
-    return problem.structure.at(SparseSymmetric.from_dense((array + array.T) / 2))
+        if start.labels == problem.labels and start.problem.S.shape == problem.S.shape:
+            return points.at(problem, start.matrix) if problem.plain else start.offer
+        start = (
+            [each.to_frame() for each in start]
+            if isinstance(start, JointResult)
+            else start.to_frame()
+        )
+    matrices = []
+    for each in inputs.one_for_each(start, "warm_start", problem.S):
+        array = inputs.square_array(each, "warm_start")
+        array = inputs.aligned(array, inputs.labels_of(each), "warm_start", problem.labels)
+        inputs.require_finite(array, "warm_start")
+        matrices.append(SparseSymmetric.from_dense((array + array.T) / 2))
+    if problem.plain:
+        return points.at(problem, matrices[0])
+    return Offer(Primal(matrices))
 
 
 def announce(result: Result) -> Result:
     """Warn, from the caller's line, if a result is not certified."""
-    verdict = result.certificate
-    if not verdict.passed:
+    certificate = result.certificate
+    if not certificate.passed:
         message = (
-            f"not certified: the gap per variable is {verdict.gap / result.problem.p:.2e}, "
-            f"against tol = {verdict.tol:g}. {' '.join(verdict.hints)}"
+            f"not certified: the gap per variable is {certificate.gap / result.problem.order:.2e}, "
+            f"against tol = {certificate.tol:g}. {' '.join(certificate.hints)}"
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return result

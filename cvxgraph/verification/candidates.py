@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
-from ..checker.certificate import Constraint
+from ..checker.certificate import Certificate, Constraint
+from ..checker.check import check
+from ..checker.points import Dual, Primal
+from ..checker.rounding import repairable
 from ..numerics.linalg import Array
-from ..numerics.sparse import Pairs
-from ..problem import inputs
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..numerics.symmetric import centre, scales
+from ..problem import inputs, points
+from ..problem.points import Point
 from ..problem.problem import Problem
+from ..problem.structures import LAPLACIAN
 from ..solvers.result import Result
-from ..structures import Point
-
-# Violations up to this share of √(ΘᵢᵢΘⱼⱼ) are what conic solvers leave, and are repaired.
-REPAIRABLE = 1e-4
 
 
 def as_matrix(problem: Problem, candidate: Any, name: str = "the candidate") -> Array:
@@ -29,7 +33,7 @@ def as_matrix(problem: Problem, candidate: Any, name: str = "the candidate") -> 
         raise ValueError(f"{name} is None, not a matrix")
     shape = getattr(candidate, "shape", None) or inputs.real_array(candidate, name).shape
     is_vector = len(shape) == 1 or (len(shape) == 2 and min(shape) == 1 and p > 1)
-    if problem.structure.nullity and is_vector:
+    if problem.structure == LAPLACIAN and is_vector:
         weights, pairs = inputs.real_array(candidate, name).ravel(), Pairs.all(p)
         if weights.size != len(pairs):
             raise ValueError(f"{p} variables have {len(pairs)} weights, not {weights.size}")
@@ -44,7 +48,7 @@ def _from_graph(problem: Problem, graph: Any) -> tuple[Array, inputs.Labels]:
     nodes = list(graph)
     matrix = -nx.to_numpy_array(graph, nodes)
     np.fill_diagonal(matrix, 0)
-    if problem.structure.nullity:
+    if problem.structure == LAPLACIAN:
         diagonal = -matrix.sum(axis=1)
     elif all("diagonal" in graph.nodes[node] for node in nodes):
         diagonal = np.array([graph.nodes[node]["diagonal"] for node in nodes])
@@ -53,7 +57,9 @@ def _from_graph(problem: Problem, graph: Any) -> tuple[Array, inputs.Labels]:
     return matrix + np.diag(diagonal), nodes
 
 
-def measure(problem: Problem, name: str, excess: Array, scale: Array, repair: str) -> Constraint:
+def measure(
+    problem: Problem, name: str, excess: Array, scale: Array, repair: str, tol: float
+) -> Constraint:
     """Judge the amounts by which a matrix's entries, or its rows, break one constraint."""
     if not (excess > 0).any():
         return Constraint(name, "met")
@@ -63,53 +69,73 @@ def measure(problem: Problem, name: str, excess: Array, scale: Array, repair: st
     names = ", ".join(repr(problem.labels[int(index)]) for index in worst)
     place = f"entry ({names})" if len(worst) == 2 else f"row {names}"
     detail, size = f"worst at {place}, off by {excess[worst]:.3g}", float(relative[worst])
-    if size <= REPAIRABLE:
+    if size <= repairable(tol):
         return Constraint(name, "repaired", size, f"{detail}; {repair}")
     return Constraint(name, "violated", size, detail)
 
 
 def finite(problem: Problem, matrix: Array) -> Constraint:
     broken = np.where(np.isfinite(matrix), 0, np.inf)
-    return measure(problem, "finite entries", broken, np.ones(1), "")
+    return measure(problem, "finite entries", broken, np.ones(1), "", 0)
 
 
-def feasible(problem: Problem, matrix: Array) -> tuple[Point | None, list[Constraint]]:
-    """The repaired candidate, or None if it is infeasible, and how it met each constraint."""
+def feasible(problem: Problem, matrix: Array, tol: float) -> tuple[Point | None, list[Constraint]]:
+    """The repaired candidate, or None if it is beyond repair, and how it met each constraint."""
     if not np.isfinite(matrix).all():
         return None, [finite(problem, matrix)]
-    structure, root = problem.structure, np.sqrt(np.abs(matrix.diagonal()))
-    scale, off = np.outer(root, root), matrix / 2 + matrix.T / 2
+    scale, off, laplacian = (
+        scales(matrix),
+        matrix / 2 + matrix.T / 2,
+        problem.structure == LAPLACIAN,
+    )
     np.fill_diagonal(off, 0)
-    checks = [measure(problem, "symmetric", np.abs(matrix - matrix.T), scale, "averaged")]
-    if structure.nullity:
+    breaches = [("symmetric", np.abs(matrix - matrix.T), scale, "averaged")]
+    if laplacian:
         sums = np.abs(matrix.sum(axis=1))
-        sums[sums <= problem.p * 4e-16 * root**2] = 0  # the rounding of this very sum
-        checks.append(measure(problem, "rows sum to zero", sums, root**2, "diagonal recomputed"))
-    if not structure.positive:
-        checks.append(measure(problem, "off-diagonals at most zero", off, scale, "set to zero"))
+        sums[sums <= problem.p * 4e-16 * scale.diagonal()] = 0  # the rounding of this very sum
+        breaches.append(("rows sum to zero", sums, scale.diagonal(), "diagonal recomputed"))
+    if problem.structure.attractive:
+        breaches.append(("off-diagonals at most zero", off, scale, "set to zero"))
     if problem.bound < np.inf:
         name = f"off-diagonals within the bound {problem.bound:.6g}"
-        checks.append(measure(problem, name, np.abs(off) - problem.bound, scale, "clipped"))
-    if problem.mask is not None:
-        outside = np.abs(off) * ~problem.mask
-        checks.append(measure(problem, "zero outside the mask", outside, scale, "set to zero"))
-    if any(check.status == "violated" for check in checks):
+        breaches.append((name, np.abs(off) - problem.bound, scale, "clipped"))
+    pairs = Pairs.where(off)
+    if (barred := ~problem.allowed(pairs)).any() or problem.mask is not None:
+        outside = pairs.fill(np.zeros_like(off), np.abs(pairs.of(off)) * barred, 0)
+        breaches.append(("zero outside the mask", outside, scale, "set to zero"))
+    checks = [measure(problem, *breach, tol) for breach in breaches]
+    if any(each.status == "violated" for each in checks):
         return None, checks
 
-    pairs = Pairs.where(off)
-    values = problem.clip(pairs.of(off)) * problem.allowed(pairs)
-    point = structure.point(pairs, values, matrix.diagonal().copy())
-    name = "connected" if structure.nullity else "positive definite"
+    values = problem.clip(pairs.of(off)) * ~barred
+    point = points.point(problem, pairs, values, matrix.diagonal().copy())
+    name = "connected" if laplacian else "positive definite"
     if point.logdet == -np.inf:
         return None, [*checks, Constraint(name, "violated", np.inf, _why_singular(problem, point))]
     checks.append(Constraint(name, "met"))
-    if problem.objective(point) == np.inf:
+    if point.objective(problem) == np.inf:
         return None, [*checks, Constraint("inside the penalty's domain", "violated", np.inf)]
     return point, checks
 
 
+def repair_size(problem: Problem, submitted: Array, repaired: SparseSymmetric) -> float:
+    """How far a repair moved the matrix: relative to it in norm, and in every direction."""
+    theta = repaired.dense()
+    change = submitted - theta
+    if not (np.abs(change) > problem.p * 4e-16 * scales(theta)).any():
+        return 0.0
+    in_norm, change = np.linalg.norm(change) / np.linalg.norm(theta), change / 2 + change.T / 2
+    if problem.structure == LAPLACIAN:  # on its range
+        rest = np.ix_(*[np.arange(problem.p) != theta.diagonal().argmax()] * 2)
+        change, theta = centre(change)[rest], theta[rest]
+    try:
+        return float(max(in_norm, np.abs(scipy.linalg.eigvalsh(change, theta)).max(initial=0)))
+    except np.linalg.LinAlgError:
+        return np.inf
+
+
 def _why_singular(problem: Problem, point: Point) -> str:
-    if problem.structure.nullity:
+    if problem.structure == LAPLACIAN:
         from scipy.sparse.csgraph import connected_components
 
         part = connected_components(point.matrix.csr(), directed=False)[1]
@@ -117,3 +143,8 @@ def _why_singular(problem: Problem, point: Point) -> str:
         return f"no edge joins {problem.name(smallest)} to the rest"
     values, vectors = np.linalg.eigh(point.matrix.dense())
     return f"eigenvalue {values[0]:.3g}, mostly on {problem.name([np.abs(vectors[:, 0]).argmax()])}"
+
+
+def infeasible(problem: Problem, tol: float, checks: list[Constraint]) -> Certificate:
+    """The checker's finding on a candidate that is beyond repair, with the reasons."""
+    return replace(check(problem, Primal([]), Dual([]), tol), constraints=tuple(checks))

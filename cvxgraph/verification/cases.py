@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from .. import generators
-from ..checker.certificate import Certificate
+from ..checker.certificate import Certificate, Constraint
+from ..models.family import Family
 from ..numerics.linalg import Array
 from ..problem import inputs
-from ..problem.penalties import L1
 from ..problem.problem import Problem
+from ..problem.structures import LAPLACIAN
 from .certify import certify
-from .planted import MODELS, Planted, planted
+from .planted import Planted, planted, suite_model
 
 Solver = Callable[..., Any]
 SIZES = (8, 24)
@@ -38,10 +39,8 @@ class Case:
 
     @property
     def problem(self) -> Problem:
-        if self.model in ("mle", "gle"):
-            return Problem(self.S, "laplacian", L1(self.parameters.get("lam", 0), self.weights))
-        penalty = L1(self.parameters["gamma"], self.weights)
-        return Problem(self.S, "precision", penalty, bound=self.parameters.get("lam"))
+        weighted = {} if self.weights is None else {"weights": self.weights}
+        return Family.checked(self.S, self.model, **weighted).problem(self.parameters)
 
     def call(self, solver: Solver) -> Any:
         """The solver's answer. It gets copies, so it may overwrite them."""
@@ -90,9 +89,16 @@ class Outcome:
     def reason(self) -> str:
         if self.certificate is None:
             return f"{self.error}."
-        proof = self.certificate
-        broken = [f"{check}." for check in proof.constraints if check.status == "violated"]
-        return " ".join([*(broken or [f"gap {proof.gap:.3g}."]), *proof.hints])
+        found = self.certificate
+        broken = [f"{check}." for check in found.constraints if check.status == "violated"]
+        return " ".join([*(broken or [f"gap {found.gap:.3g}."]), *found.hints])
+
+    @property
+    def repair(self) -> Constraint | None:
+        """The largest repair that the answer needed before it was judged."""
+        checks = self.certificate.constraints if self.certificate else ()
+        repaired = (check for check in checks if check.status == "repaired")
+        return max(repaired, key=lambda check: check.violation, default=None)
 
     @property
     def reproduce(self) -> str:
@@ -106,7 +112,7 @@ def cases(
 
     ``weights`` adds cases that pass the solver a matrix of per-pair weights as ``weights=``.
     """
-    inputs.choice(model, "model", MODELS)
+    suite_model(model)
     found = [*_closed_forms(model), *_planted(model, weights, sizes, seed), *_sampled(model, seed)]
     seeded = f", seed={seed}" * bool(seed)
     return [
@@ -125,13 +131,12 @@ def case(model: str, name: str, seed: int = 0) -> Case:
 
 
 def _parameters(model: str, weight: float, bound: float) -> dict[str, float]:
-    precision = {"gamma": weight} | ({"lam": bound} if model == "decompose" else {})
-    return {"mle": {}, "gle": {"lam": weight}}.get(model, precision)
+    return dict(zip(suite_model(model).parameters, (weight, bound), strict=False))
 
 
 def _closed_forms(model: str) -> Iterator[Case]:
     S, parameters = np.array([[1, 0.8], [0.8, 1]]), _parameters(model, 0.1, 1.0)
-    if model in ("mle", "gle"):
+    if suite_model(model).structure == LAPLACIAN:
         lam = parameters.get("lam", 0)
         yield Case(
             "two-variables", model, S, parameters, np.array([[1, -1], [-1, 1]]) / (0.4 + lam)
@@ -151,7 +156,7 @@ def _closed_forms(model: str) -> Iterator[Case]:
     S = 0.5 ** np.abs(np.subtract.outer(range(5), range(5)))
     yield Case("no-penalty", model, S, _parameters(model, 0.0, 10.0), np.linalg.inv(S))
     yield Case("large-penalty", model, S, _parameters(model, 0.6, 1.0), np.eye(5))
-    if model == "decompose":
+    if len(parameters) > 1:
         yield Case("zero-bound", model, S, _parameters(model, 0.1, 0.0), np.eye(5))
 
 
@@ -163,7 +168,7 @@ def _planted(model: str, weights: bool, sizes: Sequence[int], seed: int) -> Iter
         yield named(f"planted-{p}", planted(model, p, (seed, p)))
     yield named("degenerate", planted(model, 12, (seed, 1), degenerate=True))
     yield named("ill-conditioned", planted(model, 10, (seed, 2), spread=300))
-    if weights and model != "mle":
+    if weights and "weights" in suite_model(model).options:
         yield named("weighted", planted(model, 12, (seed, 3), weighted=True))
         yield named(
             "weighted-degenerate", planted(model, 9, (seed, 4), weighted=True, degenerate=True)

@@ -15,7 +15,6 @@ import numpy as np
 import psutil
 
 from ..files import read_matrix
-from ..models.fitting import MODELS
 from ..numerics.linalg import Array
 from ..problem import inputs
 from . import planted
@@ -28,10 +27,7 @@ class Command:
     """
 
     def __init__(self, command: str, model: str, time_limit: float = 60) -> None:
-        self.words, self.names = (
-            shlex.split(command),
-            MODELS[inputs.choice(model, "model", planted.MODELS)][1],
-        )
+        self.words, self.names = shlex.split(command), planted.suite_model(model).parameters
         self.time_limit = inputs.number(time_limit, "the time limit", positive=True)
         if not self.words or shutil.which(self.words[0]) is None:
             raise ValueError(f"cannot find the program to run in {command!r}")

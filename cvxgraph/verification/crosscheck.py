@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..checker import gap as duality
-from ..checker.certificate import verdict_for
+from ..checker.check import check
+from ..checker.explicit import from_matrices
 from ..display import Tabular
-from ..errors import NoSolutionError
+from ..errors import NoFeasiblePointError, NoSolutionError
 from ..numerics.linalg import Array
 from ..problem import inputs
 from ..problem.problem import Problem
-from ..solvers import conic
+from ..problem.structures import LAPLACIAN, PRECISION
+from ..solvers import conic, programs
+from ..solvers.result import Result
 from ..solvers.run import Settings
 from ..solvers.solve import attempt, require_problem
-from ..structures import Point
 
 # The largest p at which each takes seconds.
 _SIZES = {"fast": np.inf, "pgd": 500, "scs": 100, "clarabel": 40, "dual": 100}
+_PASSES = "optimal", "stationary", "agrees"
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,17 @@ class Crosscheck(Tabular):
     consistent: bool  # no objective lies below another method's lower bound
 
     @property
+    def failure(self) -> str:
+        """Why it did not pass, or nothing if it did."""
+        if any(entry.verdict not in _PASSES for entry in self.entries):
+            return "not every answer is certified"
+        if len(self.entries) < 2:
+            return "only one method ran, so there is no second opinion"
+        return "" if self.consistent else "an objective lies below another method's lower bound"
+
+    @property
     def passed(self) -> bool:
-        return self.consistent and all(e.verdict in ("optimal", "stationary") for e in self.entries)
+        return not self.failure
 
     def rows(self) -> list[list[str]]:
         rows = [["method", "verdict", "objective", "gap", "distance", "seconds"]]
@@ -54,7 +65,7 @@ class Crosscheck(Tabular):
 
     def notes(self) -> list[str]:
         notes = [f"{method} was skipped: {reason}" for method, reason in self.skipped.items()]
-        return [*notes, "passed" if self.passed else "FAILED: not every answer is certified"]
+        return [*notes, "passed" if self.passed else f"FAILED: {self.failure}"]
 
 
 def crosscheck(
@@ -62,38 +73,43 @@ def crosscheck(
 ) -> Crosscheck:
     """Solve by every method that fits the size, and the dual program by SCS. Prints the table.
 
-    ``time_limit`` is for each method. The dual's objective is its certified lower bound.
+    ``time_limit`` is for each method. The dual's objective is its certified lower bound. Where no
+    reference program fits, the stand-alone checker gives the second opinion, as "referee".
     """
     require_problem(problem)
     tol = inputs.number(tol, "tol", positive=True)
     entries, skipped, lower, first = [], {}, -np.inf, None
-    for method, size in _SIZES.items():
+    for method, size in (_SIZES | {"referee": np.inf}).items():
+        if method == "referee" and "scs" not in skipped:
+            continue
         if problem.p > size:
             skipped[method] = f"too slow beyond p = {size}"
             continue
-        checked = Settings.checked("scs" if method == "dual" else method, tol, None, time_limit)
-        settings = Settings(checked.method, tol, tol / 100, None, checked.deadline)
+        solver = {"dual": "scs", "referee": "fast"}.get(method, method)
+        settings = replace(Settings.checked(solver, tol, None, time_limit), aim=tol / 100)
         began = time.perf_counter()
         try:
-            if method == "dual" and first is not None:
-                verdict, value, gap, distance = _dual(problem, first, settings)
-                lower = max(lower, value)
+            if method in ("dual", "referee") and first is not None:
+                entry = (_dual if method == "dual" else _referee)(first, settings)
+                lower = max(lower, entry.objective)
             else:
-                result, point = attempt(problem, settings)
-                first, proof = first or point, result.certificate
-                verdict, value, gap = proof.verdict, proof.objective, proof.gap
-                distance = _distance(result.precision, first.matrix.dense())
-                lower = max(lower, proof.lower_bound)
+                result = attempt(problem, settings)[0]
+                first, found = first or result, result.certificate
+                distance = _distance(result.precision, first.precision)
+                entry = Entry(method, found.verdict, found.objective, found.gap, distance, 0)
+                lower = max(lower, found.lower_bound)
         except NoSolutionError:
             raise
+        except NoFeasiblePointError:
+            entry = Entry(method, "infeasible", np.inf, np.inf, np.inf, 0)
         except ValueError as refusal:
             skipped[method] = str(refusal)
             continue
-        entries.append(Entry(method, verdict, value, gap, distance, time.perf_counter() - began))
+        entries.append(replace(entry, seconds=time.perf_counter() - began))
     if not entries:
         raise ValueError(skipped["fast"])
-    primal = min(entry.objective for entry in entries if entry.method != "dual")
-    report = Crosscheck(entries, skipped, lower <= primal + 1e-3 * tol * problem.p)
+    primal = min(e.objective for e in entries if e.method not in ("dual", "referee"))
+    report = Crosscheck(entries, skipped, lower <= primal + 1e-3 * tol * problem.order)
     if show:
         print(report)
     return report
@@ -103,18 +119,39 @@ def _distance(a: Array, b: Array) -> float:
     return float(np.linalg.norm(a - b) / (np.linalg.norm(b) or 1))
 
 
-def _dual(problem: Problem, best: Point, settings: Settings) -> tuple[str, float, float, float]:
-    """Solve the dual program, and let the certifier value its answer against a primal one."""
-    structure = problem.structure
-    covered = structure.positive or (structure.nullity and problem.bound == np.inf)
-    if not (covered and problem.penalty.linear and problem.p > 1):
-        raise ValueError("there is no reference dual for this program")
-    gap, distance = np.inf, np.inf
-    for _, Z in conic.answers(structure.program(problem, dual=True), settings):
-        bound = duality.bound_from(problem, best, structure.data(Z) - problem.data)
-        if bound.gap < gap:
-            gap, distance = bound.gap, _distance(Z, best.covariance())
-        if gap <= settings.tol * problem.p:
+def _dual(best: Result, settings: Settings) -> Entry:
+    """Solve the dual program, and let the checker value its answer against a primal one."""
+    problem, primal = best.problem, best.certificate.primal
+    entry = Entry("dual", "suboptimal", -np.inf, np.inf, np.inf, 0)
+    assert primal is not None
+    for _, Z in conic.answers(programs.dual(problem), settings):
+        found = check(problem, primal, from_matrices(problem, primal, Z), settings.tol, 0.0)
+        if found.gap < entry.gap:
+            distance = _distance(Z, best.covariance)
+            entry = Entry("dual", found.verdict, found.lower_bound, found.gap, distance, 0)
+        if found.passed:
             break
-    verdict = verdict_for(problem, gap, settings.tol)
-    return verdict, problem.objective(best) - gap, gap, distance
+    return entry
+
+
+def _referee(best: Result, settings: Settings) -> Entry:
+    """The rigorous interval of check_proof.py, which reads S itself and shares no code with us."""
+    import check_proof
+
+    problem, theta, Z = best.problem, best.precision, best.certificate.dual
+    stated = problem if problem.penalty.convex else problem.tangent(best.matrix)
+    if not (stated.plain and stated.penalty.linear and stated.penalty.slope_at_zero >= 0):
+        raise ValueError("the stand-alone checker covers only weighted ℓ1")
+    t = stated.threshold(slice(None)) * np.ones_like(theta)
+    np.fill_diagonal(t, 0)
+    limit = np.where(t < np.inf, problem.bound, 0.0)
+    arguments = problem.S, theta, 0 * theta if Z is None else Z, np.where(t < np.inf, t, 0), limit
+    with np.errstate(all="ignore"):
+        if problem.structure == LAPLACIAN:
+            lower, upper = check_proof.laplacian_interval(*arguments)
+        else:
+            lower, upper = check_proof.precision_interval(
+                *arguments, problem.structure == PRECISION
+            )
+    verdict = "agrees" if upper - lower <= settings.tol * problem.p else "not proved"
+    return Entry("referee", verdict, best.objective - (upper - lower), upper - lower, 0.0, 0)

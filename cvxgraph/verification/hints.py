@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import scipy.linalg
 
-from ..checker import gap as duality
 from ..checker.certificate import Certificate
 from ..errors import NoSolutionError
 from ..numerics import linalg
 from ..numerics.linalg import Array
-from ..numerics.sparse import SparseSymmetric
+from ..numerics.symmetric import centre, correlation
+from ..problem import existence
 from ..problem.penalties import L1
 from ..problem.problem import Problem
+from ..problem.structures import LAPLACIAN
 from ..solvers.optimality import Conditions
-from ..solvers.snapping import rounded
+from ..solvers.snapping import snapped
 from .candidates import feasible
 from .polish import polished
 
@@ -26,11 +26,11 @@ Guesses = Iterator[tuple[str, Problem]]
 _RATIOS = {2: "twice", 0.5: "half", 4: "four times", 0.25: "a quarter of"}
 
 
-def diagnose(matrix: Array, proof: Certificate) -> list[str]:
+def diagnose(matrix: Array, found: Certificate) -> list[str]:
     """Sentences about a finite candidate that failed. Single mistakes are tried before pairs."""
-    problem, tol = proof.problem, proof.tol
+    problem, tol = found.problem, found.tol
     with np.errstate(all="ignore"):
-        readings = _other_readings(problem, matrix, proof)
+        readings = _other_readings(problem, matrix, found)
         hints = [text for text, other in readings if _solves(problem, other, tol)]
         singles = [*_other_constraints(problem, matrix), *_other_data(problem, matrix)]
         doubles = (
@@ -43,36 +43,35 @@ def diagnose(matrix: Array, proof: Certificate) -> list[str]:
                 hints += [
                     f"optimal {how}." for how, other in guesses if _solves(other, matrix, tol)
                 ]
-    if not hints and proof.gap < 0.05 * problem.p:
+    if not hints and found.gap < 0.05 * problem.p:
         hints.append(
-            f"it solves this program, but only to tol = {1.05 * proof.gap / problem.p:.2g}, and no "
+            f"it solves this program, but only to tol = {1.05 * found.gap / problem.p:.2g}, and no "
             "nearby program that was tried: the solver may have stopped early."
         )
     return hints
 
 
 def _solves(problem: Problem, matrix: Array, tol: float) -> bool:
-    point, enough = feasible(problem, matrix)[0], tol * problem.p
+    point, enough = feasible(problem, matrix, tol)[0], tol * problem.p
     if point is None:
         return False
     try:
-        problem.structure.check(problem)
+        existence.require_data(problem)
         # Most guesses are far off, and show it without a solve.
-        if all(Conditions(problem, near).guess > 300 * enough for near in rounded(problem, matrix)):
+        if all(Conditions(problem, near).guess > 300 * enough for near in snapped(problem, matrix)):
             return False
-        own = duality.quick_bound(Conditions(problem, point), enough)
-        return own.gap <= enough or polished(problem, point, own, tol).passed
+        return polished(problem, point, tol).passed
     except NoSolutionError:
         return False
 
 
 def _other_readings(
-    problem: Problem, matrix: Array, proof: Certificate
+    problem: Problem, matrix: Array, found: Certificate
 ) -> Iterator[tuple[str, Array]]:
     """The same program, with the matrix meant as something else."""
     symmetric = matrix / 2 + matrix.T / 2
-    if problem.structure.nullity:
-        inverse = linalg.centre(scipy.linalg.pinvh(linalg.centre(symmetric), rtol=1e-13))
+    if problem.structure == LAPLACIAN:
+        inverse = centre(scipy.linalg.pinvh(centre(symmetric), rtol=1e-13))
         weights = symmetric - np.diag(symmetric.diagonal())
         laplacian = np.diag(weights.sum(axis=1)) - weights
         yield "it is the adjacency matrix of the optimum: pass its Laplacian.", laplacian
@@ -80,8 +79,8 @@ def _other_readings(
     else:
         inverse = scipy.linalg.pinvh(symmetric, rtol=0)
     yield "it is the covariance of the optimum: pass its inverse, the precision.", inverse
-    if proof.witness is not None and proof.witness.matrix is not None:
-        factor = np.median(matrix.diagonal() / proof.witness.matrix.diagonal)
+    if found.witness is not None and found.witness.matrix is not None:
+        factor = np.median(matrix.diagonal() / found.witness.matrix.diagonal)
         if abs(factor - 1) > 1e-4:
             yield f"it is {factor:.6g} times the optimum.", matrix / factor
 
@@ -101,7 +100,7 @@ def _other_constraints(problem: Problem, matrix: Array) -> Guesses:
 
 def _other_penalties(problem: Problem, matrix: Array) -> Guesses:
     """The weight that the entries inside the bound call for, on average."""
-    point = feasible(problem, matrix)[0]
+    point = feasible(problem, matrix, 1.0)[0]
     if point is None or not problem.penalty.linear:
         return
     theta, given = point.matrix, problem.penalty.slope_at_zero
@@ -113,7 +112,7 @@ def _other_penalties(problem: Problem, matrix: Array) -> Guesses:
     weight = float(f"{max(weight, 0):.4g}")
     if not np.isfinite(weight):
         return
-    symbol, relation = "λ" if problem.structure.nullity else "γ", f"not the {given:.6g} given"
+    symbol, relation = "λ" if problem.structure == LAPLACIAN else "γ", f"not the {given:.6g} given"
     for ratio, words in (_RATIOS | {0: ""}).items():
         if given and abs(weight / given - ratio) < 2e-3 * max(ratio, 0.5):
             weight = ratio * given
@@ -124,21 +123,15 @@ def _other_penalties(problem: Problem, matrix: Array) -> Guesses:
 
 
 def _other_data(problem: Problem, matrix: Array) -> Guesses:
-    S, point = problem.S, feasible(problem, matrix)[0]
-
-    def on(other: Any) -> Problem:
-        structure, penalty, labels = problem.structure, problem.penalty, problem.labels
-        return Problem(
-            other, structure, penalty, bound=problem.bound, mask=problem.mask, labels=labels
-        )
+    S, point = problem.S, feasible(problem, matrix, 1.0)[0]
 
     if point is None:
         return
     variances = S.diagonal()
     if variances.min() > 0 and not np.allclose(variances, 1):
-        yield "for the correlation matrix in place of the covariance", on(linalg.correlation(S))
-    if problem.structure.nullity:
-        theta: SparseSymmetric = point.matrix
+        yield "for the correlation matrix in place of the covariance", problem.on(correlation(S))
+    if problem.structure == LAPLACIAN:
+        theta = point.matrix
         penalty = linalg.dot(problem.slopes(theta.pairs, theta.magnitudes), theta.magnitudes)
         factor = np.divide(problem.p - 1 - penalty, problem.fit(theta))
     else:
@@ -148,11 +141,11 @@ def _other_data(problem: Problem, matrix: Array) -> Guesses:
             given = problem.penalty.slope_at_zero
             added = given if abs(added - given) < 5e-3 * given else added
             words = f"with a penalised diagonal, which adds {added:.6g} to that of S"
-            yield words, on(S + added * np.eye(problem.p))
+            yield words, problem.on(S + added * np.eye(problem.p))
     if 1e-30 < factor < 1e30 and abs(factor - 1) > 1e-4:
         n, words = round(max(factor, 1) / abs(factor - 1)), f"for S times {factor:.6g}"
         exact = n / (n - 1) if factor > 1 and n > 1 else (n - 1) / n
         if n > 2 and abs(factor - exact) < 0.02 * abs(exact - 1) / n**0.5:
             divisors = "n − 1 in place of n" if factor > 1 else "n in place of n − 1"
             factor, words = exact, f"{words}, as when dividing by {divisors} with n = {n}"
-        yield words, on(S * factor)
+        yield words, problem.on(S * factor)

@@ -10,11 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import generators
-from ..numerics import linalg
+from ..models import catalogue
+from ..models.catalogue import Model
 from ..numerics.linalg import Array
+from ..numerics.symmetric import centre
 from ..problem import inputs
+from ..problem.structures import LAPLACIAN
 
-MODELS = ("mle", "gle", "glasso", "decompose")
+
+def suite_model(name: str) -> Model:
+    return catalogue.find(name, lambda model: model.in_suite)
 
 
 class Planted(NamedTuple):
@@ -38,7 +43,7 @@ def planted(
     ``degenerate`` puts a third of the zeros exactly on the brink of becoming edges.
     ``spread`` is the ratio by which edge weights (Laplacian) or variances (precision) may differ.
     """
-    inputs.choice(model, "model", MODELS)
+    record = suite_model(model)
     rng, p = np.random.default_rng(seed), inputs.count(p, "p", 3)
 
     def symmetric(low: float, high: float) -> Array:
@@ -48,22 +53,22 @@ def planted(
     edges = generators.graph("ba2", p, rng) != 0
     weights = symmetric(0.2, 2) if weighted else 1 - np.eye(p)
     brink = (symmetric(0, 1) < 1 / 3) & degenerate
-    if model in ("mle", "gle"):
+    if record.structure == LAPLACIAN:
         theta = generators.laplacian(edges * symmetric(1, 3) * spread ** symmetric(0, 1))
         W = np.linalg.pinv(theta, hermitian=True)
         least = 1 / np.linalg.eigvalsh(theta)[-1]
         # Each cost is the resistance on an edge and above it elsewhere, less the penalty.
         surplus = symmetric(0.2, 1) * ~(edges | brink)
-        penalty = weights * (model == "gle")
-        changes = [-linalg.centre(change) / 2 for change in (surplus, -penalty)]
+        penalty = weights * len(record.parameters)
+        changes = [-centre(change) / 2 for change in (surplus, -penalty)]
         sizes = [0.45 * least / (np.linalg.norm(change, 2) or 1) for change in changes]
         S = W + sizes[0] * changes[0] + sizes[1] * changes[1] + least
-        parameters = {"lam": float(sizes[1])} if model == "gle" else {}
+        parameters = dict.fromkeys(record.parameters, float(sizes[1]))
         return Planted((S + S.T) / 2, parameters, theta, weights if weighted else None)
 
     signs, root = np.sign(symmetric(-1, 1)), spread ** rng.uniform(0, 0.5, p)
     off = edges * signs * symmetric(0.3, 1) / np.outer(root, root)
-    bound = float(np.quantile(np.abs(off[edges]), 0.7)) if model == "decompose" else np.inf
+    bound = float(np.quantile(np.abs(off[edges]), 0.7)) if "lam" in record.parameters else np.inf
     held, off = np.abs(off) >= bound, off.clip(-bound, bound)
     theta = off + np.diag((0.5 - np.linalg.eigvalsh(off * np.outer(root, root))[0]) / root**2)
     slack = (
@@ -71,5 +76,5 @@ def planted(
     )
     gamma = 0.9 / np.abs(np.linalg.eigvals(theta @ slack)).max()
     S = np.linalg.inv(theta) - gamma * slack
-    parameters = {"gamma": float(gamma)} | ({"lam": bound} if model == "decompose" else {})
+    parameters = dict(zip(record.parameters, (float(gamma), bound), strict=False))
     return Planted((S + S.T) / 2, parameters, theta, weights if weighted else None)

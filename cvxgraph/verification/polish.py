@@ -1,6 +1,6 @@
 """A gap as small as the truth, from the dual point of an accurate solve.
 
-The solver is not trusted here either: its point is judged like any other.
+The solver is not trusted here either: its dual point is judged like any other.
 """
 
 from __future__ import annotations
@@ -9,41 +9,45 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..checker import gap as duality
-from ..checker.certificate import Certificate, judge
-from ..errors import NoSolutionError
+from ..checker.certificate import Certificate
+from ..checker.check import check
+from ..checker.explicit import dense_slack
+from ..checker.points import Blocks, Dual, Primal
+from ..problem.points import Point
 from ..problem.problem import Problem
-from ..solvers import convex
+from ..solvers import convex, duals
 from ..solvers.optimality import Conditions
-from ..solvers.run import Settings
-from ..structures import Point
+from ..solvers.run import Offer, Settings
 
 NEGLIGIBLE = 1e-10  # a gap per variable that is not worth tightening
+TIGHT = 0.005  # the share of a gap that may be due to the dual point
 
 
-def witness(problem: Problem) -> Certificate:
-    """The certificate of an accurate solution, with its dual point written out."""
-    settings = Settings("fast", 1e-8, NEGLIGIBLE / 100, None, np.inf)
-    try:
-        result, point = convex.solve(problem, settings)
-    except ValueError as error:
-        if isinstance(error, NoSolutionError) or problem.penalty.smooth:
-            raise
-        result, point = convex.solve(problem, replace(settings, method="scs", aim=1e-9))  # a kink
-    proof = result.certificate
-    if proof.slack is None and proof.gap < np.inf:
-        proof = replace(proof, slack=Conditions(problem, point).slack())
-    return proof
+def witness(problem: Problem, tol: float = 1e-8, warm: Offer | None = None) -> Certificate:
+    """The certificate of an accurate solution."""
+    return convex.solve(problem, Settings("fast", tol, NEGLIGIBLE / 100, None, np.inf), warm)[
+        0
+    ].certificate
 
 
-def polished(problem: Problem, point: Point, own: duality.Bound, tol: float) -> Certificate:
-    """A point's certificate, given the bound that it yields by itself."""
-    best, objective = witness(problem), problem.objective(point)
-    rounding = duality.objective_rounding(problem, point, objective)
-    bound = duality.tightest(
-        own, duality.Bound(objective - best.lower_bound + rounding, best.slack)
-    )
-    if best.slack is not None and rounding > 1e-3 * bound.gap + NEGLIGIBLE * problem.p / 10:
-        # The eigenvalues of ZΘ give the same gap without subtracting two objectives.
-        bound = duality.tightest(bound, duality.bound_from(problem, point, best.slack))
-    return replace(judge(problem, point, bound, tol), witness=best)
+def dual_of(best: Certificate) -> Dual:
+    """A solution's dual point, in a form that serves for any candidate."""
+    slacks, multipliers = best.dual_point or Dual([None] * len(best.problem.sizes))
+    whole = [dense_slack(best.problem, g) if isinstance(g, Blocks) else g for g in slacks]
+    return Dual(whole, multipliers)
+
+
+def polished(problem: Problem, point: Point, tol: float) -> Certificate:
+    """The certificate of a plain problem's feasible point."""
+    enough = min(NEGLIGIBLE, tol)
+    convex_problem = problem if problem.penalty.convex else problem.tangent(point.matrix)
+    here, primal = Conditions(convex_problem, point), Primal([point.matrix])
+    if here.guess <= enough * problem.p:
+        found = check(problem, primal, Dual([duals.Nearest(here)]), tol, enough)
+        if found.gap <= enough * problem.p:
+            return found
+    best = witness(convex_problem)
+    found = check(problem, primal, dual_of(best), tol, enough)
+    if not best.gap < TIGHT * found.gap < np.inf:
+        found = duals.tightest(found, duals.judge(problem, point, tol, enough))
+    return replace(found, witness=best if problem.penalty.convex else None)

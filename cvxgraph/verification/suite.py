@@ -13,6 +13,7 @@ import numpy as np
 from .. import progress
 from ..display import Tabular
 from .cases import SIZES, Case, Outcome, Solver, cases
+from .planted import suite_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,17 +45,23 @@ class Report(Tabular):
         }
 
     def rows(self) -> list[list[str]]:
-        rows = [["case", "p", "verdict", "gap / p", "seconds"]]
+        rows = [["case", "p", "verdict", "gap / p", "repair", "seconds"]]
         for o in self.outcomes:
             p, gap = len(o.case.S), o.certificate.gap if o.certificate else np.inf
             shown = f"{gap / p:.1e}" if gap < np.inf else ""
-            rows.append([o.case.name, str(p), o.verdict, shown, f"{o.seconds:.3f}"])
+            repair = f"{o.repair.violation:.0e}" if o.repair else ""
+            rows.append([o.case.name, str(p), o.verdict, shown, repair, f"{o.seconds:.3f}"])
         return rows
 
     def notes(self) -> list[str]:
         notes = [f"{o.case.name}: {o.reason} Reproduce: {o.reproduce}" for o in self.failures]
+        if repairs := [(o.repair, o.case.name) for o in self.outcomes if o.repair]:
+            worst, name = max(repairs, key=lambda each: each[0].violation)
+            notes.append(f"{len(repairs)} answers were repaired. The most, in {name}: {worst}.")
         total, first = len(self.outcomes), self.outcomes[0].case
-        if first.model != "mle" and all(o.case.weights is None for o in self.outcomes):
+        if "weights" in suite_model(first.model).options and all(
+            o.case.weights is None for o in self.outcomes
+        ):
             notes.append("Per-pair weights were not tested.")
         return [
             *notes,

@@ -9,23 +9,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...numerics import linalg
+from ...numerics import linalg, scratch, symmetric
 from ...numerics.linalg import Array, row_blocks
 from ...numerics.sparse import Pairs
+from ...problem.points import Point
 from .sandwich import Sandwich
-
-if TYPE_CHECKING:
-    from ...structures.base import Point
-
 
 Operator = Callable[[Array], Array]
 
 
-class Aim(NamedTuple):
+class Target(NamedTuple):
     """What the fitted values should become, on the pairs and on the diagonal."""
 
     pairs: Array
@@ -61,7 +58,7 @@ def _normalised(W: Array, dtype: type) -> tuple[Array, Array]:
     """W scaled to a unit diagonal, and the scales."""
     deviations = np.sqrt(W.diagonal(), dtype=float)
     reciprocal = (1 / np.where(deviations > 0, deviations, 1)).astype(W.dtype)
-    result: Array = np.empty(W.shape, dtype)
+    result = scratch.empty(W.shape, dtype)
     for rows in row_blocks(len(W)):
         np.multiply(W[rows] * reciprocal, reciprocal[rows, None], out=result[rows])
     if dtype is np.float32:
@@ -77,13 +74,15 @@ class PrecisionHessian(Hessian):
     the pairs is well conditioned and can be clipped.
     """
 
-    def __init__(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> None:
+    def __init__(self, point: Point, pairs: Pairs, target: Target, careful: bool) -> None:
         self._point, self._pairs, self._careful = point, pairs, careful
         single = not careful and point.conditioning < 300 * point.p
         self._W, self._deviations = _normalised(point.inverse, np.float32 if single else float)
         self._sandwich = Sandwich(self._W, pairs)
-        self._factor = linalg.jittered_cholesky(lambda: self._W * self._W)
-        slack = 1 - aim.diagonal / self._deviations**2
+        self._factor = symmetric.jittered_cholesky(
+            lambda: np.square(self._W, scratch.empty(self._W.shape, self._W.dtype))
+        )
+        slack = 1 - target.diagonal / self._deviations**2
         self._own_step = linalg.cholesky_solve(self._factor, slack.astype(self._W.dtype))
         squared = pairs.of(self._W).astype(float) ** 2
         self.diagonal = 2 * np.maximum(1 - squared, 1e-8) ** 2 / (1 + squared)
@@ -120,7 +119,7 @@ class PrecisionHessian(Hessian):
         whole = Sandwich(inverse.W, Pairs.all(p))
         own = whole.pairs.keys.searchsorted(self._pairs.keys)
         fixed = np.setdiff1d(np.arange(len(whole.pairs)), own[free > 0])
-        factor = linalg.jittered_cholesky(lambda: kronecker(inverse.W, whole.pairs[fixed]))
+        factor = symmetric.jittered_cholesky(lambda: kronecker(inverse.W, whole.pairs[fixed]))
 
         def solve(residual: Array) -> Array:
             force = np.zeros(len(whole.pairs))
@@ -135,7 +134,7 @@ class PrecisionHessian(Hessian):
 
     def dense(self) -> Array:
         W, pairs = self._W, self._pairs
-        coupling = linalg.whiten(self._factor, 2 * W[pairs.rows] * W[pairs.cols])
+        coupling = symmetric.whiten(self._factor, 2 * W[pairs.rows] * W[pairs.cols])
         return 2 * kronecker(W, pairs) - linalg.gemm(coupling, coupling, transpose_b=True)
 
 
@@ -156,10 +155,10 @@ class LaplacianHessian(Hessian):
     but the first is linear in a weight, so it needs no run of doubling steps.
     """
 
-    def __init__(self, point: Point, pairs: Pairs, aim: Aim, careful: bool) -> None:
+    def __init__(self, point: Point, pairs: Pairs, target: Target, careful: bool) -> None:
         self._point, self._pairs, self._careful = point, pairs, careful
         self._resistance = point.scale_at(pairs)
-        self.diagonal = (-aim.pairs / self._resistance).clip(1e-2, 1e12)
+        self.diagonal = (-target.pairs / self._resistance).clip(1e-2, 1e12)
         self._stretch = np.sqrt(self.diagonal)
 
     @cached_property
@@ -205,8 +204,8 @@ class LaplacianHessian(Hessian):
         reciprocal = free / (self.diagonal * (1 - (shares**2).sum(axis=0)).clip(min=1e-10) + added)
         dtype = float if self._careful else np.float32
         nodes = 1 + pairs.node_sums(a * a * reciprocal, b * b * reciprocal)
-        factor = linalg.jittered_cholesky(
-            lambda: pairs.fill(np.zeros((pairs.p,) * 2, dtype), a * b * reciprocal, nodes)
+        factor = symmetric.jittered_cholesky(
+            lambda: pairs.fill(scratch.zeros((pairs.p,) * 2, dtype), a * b * reciprocal, nodes)
         )
 
         def solve(residual: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Projected Newton steps on a working set. One loop serves every structure and penalty.
+"""One loop serves every structure and penalty.
 
 Each step takes the support plus the worst violators, minimises a quadratic model over the box on
 which the penalty is smooth, and backtracks. It starts with the cheapest linear algebra and moves
@@ -11,86 +11,87 @@ import itertools
 
 import numpy as np
 
-from ...checker import gap as duality
+from ...checker.points import Dual, Primal
 from ...numerics import memory
 from ...numerics.linalg import Array, dot
+from ...problem import existence, points
+from ...problem.points import Point
 from ...problem.problem import Problem
-from ...structures import Point
-from ..optimality import Conditions
-from ..run import Run, find_fault
+from ...problem.structures import LAPLACIAN
+from .. import duals, splitting, starts
+from ..optimality import Conditions, objective_noise
+from ..run import Offers, Run, require_progress_possible
 from . import quadratic
-from .hessians import Aim
-from .policy import Effort, Pace
+from .hessians import LaplacianHessian, PrecisionHessian, Target
+from .policy import Effort, Policy
+from .rebalancing import rebalance
 
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
 _DENSE_LIMIT = 2500  # the most pairs for which the Hessian is ever formed
 _BYTES_PER_PAIR = 900
 
 
-def minimise(problem: Problem, point: Point, run: Run) -> tuple[Point, duality.Bound | None]:
-    objective, pace, rescued = problem.objective(point), Pace(run.enough), False
+def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
+    point = starts.start(problem, warm)
+    objective, policy, has_split = point.objective(problem), Policy(run.enough), False
     for iteration in itertools.count():
-        point, objective = _rebalance(problem, point, objective)
-        here = Conditions(problem, point, pace.violators)
-        easy = pace.effort == Effort.CHEAP and point.conditioning < 30 * problem.p
-        if point.rough and (here.guess <= 10 * run.enough or not easy):
+        point, objective = rebalance(problem, point, objective)
+        here = Conditions(problem, point, policy.violators)
+        easy = policy.effort == Effort.CHEAP and point.conditioning < 30 * problem.p
+        # Single precision serves even for the last point, if its noise is well within the aim.
+        coarse = point.is_draft and (point.noise**2 > run.enough or not here.complete)
+        if point.is_draft and (not easy or (coarse and here.guess <= 10 * run.enough)):
             point.release()
             point = point.exact()
-            objective, here = problem.objective(point), Conditions(problem, point, pace.violators)
+            objective, here = point.objective(problem), Conditions(problem, point, policy.violators)
         run.record(iteration, point, objective)
 
+        if policy.effort > Effort.CHEAP:
+            run.settle()
         gap = here.guess
-        # Once steps get costly, a gap that earns the verdict will do.
-        wanted = run.enough if pace.effort == Effort.CHEAP else run.settings.tol * problem.p
-        if gap <= 10 * wanted:
-            bound = duality.quick_bound(here, wanted)
-            if bound.gap <= wanted:
-                return point, bound
-            gap = min(bound.gap, 1.0)
-        problem.structure.check_bounded(problem, point, margin=1e-14)
+        if gap <= 10 * run.enough:
+            whole = here if here.complete else Conditions(problem, point)
+            gap = duals.nearest_gap(whole)
+            if gap <= run.enough:
+                yield Primal([point.matrix]), Dual([duals.Nearest(whole)])
+                easy = False
+            elif here.guess < min(1e-7 * problem.p, gap / 1000) and duals.is_stiff(point):
+                for slack in duals.anchored(problem, point):
+                    yield Primal([point.matrix]), Dual([slack])
+            gap = min(gap, 1.0)
+        existence.require_bounded(problem, point.matrix, margin=1e-14)
         if run.must_stop(iteration, 500):
-            break
-        if pace.struggling and not rescued:
-            rescued = True
-            if found := _last_resort(problem, run, iteration + 1):
-                return found
-        if pace.stalled:
-            break
+            return
+        if policy.struggling and not has_split and _splitting_may_help(problem):
+            has_split = True
+            require_progress_possible(problem, point)
+            yield from splitting.take_over(problem, point, run)
+            run.record(run.history[-1].iteration + 1, point, objective)
+        if policy.stalled:
+            return
         if iteration % 25 == 24:
-            find_fault(problem, point, "fast")
+            require_progress_possible(problem, point)
 
-        accuracy = pace.accuracy(here, gap)
-        values, lift, slope, solved = _newton_step(here, pace.effort, accuracy, run)
-        rounding = duality.objective_rounding(problem, point, objective)
+        accuracy = policy.accuracy(here, gap)
+        values, lift, slope, solved = _newton_step(here, policy.effort, accuracy, run)
+        noise = objective_noise(problem, point, objective)
         point.release()
-        # The point that may be the last needs double precision, for its certificate.
-        draft = easy and accuracy**2 * gap > max(10 * run.enough, 1e-8 * problem.p)
-        trial, value, length = _backtrack(
-            here, values, lift, slope, objective + rounding / 10, draft
+        draft = easy and (
+            accuracy**2 * gap > max(10 * run.enough, 1e-8 * problem.p)
+            or (point.is_draft and not coarse)
         )
-        pace.grow(here, values, whole_step=length == 1)
-        pace.review(here, objective - value, rounding, solved)
+        trial, value, length = _backtrack(here, values, lift, slope, objective + noise / 10, draft)
+        policy.grow(here, values, whole_step=length == 1)
+        policy.review(here, objective - value, noise, solved)
         if length:
             point, objective = trial, value
-    return point.exact(), None
 
 
-def _last_resort(problem: Problem, run: Run, iteration: int) -> tuple[Point, duality.Bound] | None:
-    """The best certified iterate of the structure's other method, if it has one that gets there."""
-    best, tries = None, 0
-    for gap, matrix, slack in problem.structure.last_resort(problem):
-        tries += gap < run.enough
-        point = problem.structure.at(matrix)
-        if gap < 1e-3 and point.logdet > -np.inf:
-            bound = duality.bound_from(problem, point, slack)
-            if best is None or bound.gap < best[1].gap:
-                best = point, bound
-        if (best and best[1].gap <= run.enough) or tries > 8 or run.settings.seconds_left <= 0:
-            break
-    if best is None or best[1].gap > max(run.settings.tol, 1e-6) * problem.p:
-        return None
-    run.record(iteration, best[0], problem.objective(best[0]))
-    return best
+def _splitting_may_help(problem: Problem) -> bool:
+    """It needs convexity, and on a stiff Laplacian it is slower than Newton's worst."""
+    return problem.penalty.convex and not (
+        problem.structure == LAPLACIAN and problem.penalty.linear
+    )
 
 
 def _newton_step(
@@ -101,12 +102,12 @@ def _newton_step(
     memory.require(_BYTES_PER_PAIR * len(here.pairs), "An answer this dense", "Change the penalty.")
     if len(here.pairs) <= _SMALL:
         effort = Effort.EXACT
-    aim = Aim(here.data + here.subgradient, problem.data.diagonal())
-    hessian = problem.structure.hessian(here.point, here.pairs, aim, effort > Effort.CHEAP)
+    target = Target(here.data + here.subgradient, problem.data.diagonal())
+    kind = LaplacianHessian if problem.structure == LAPLACIAN else PrecisionHessian
+    hessian = kind(here.point, here.pairs, target, effort > Effort.CHEAP)
     lower, upper = here.box()
-    # At the bound the residual is zero by definition, but the model needs the true push.
-    slack = here.point.fitted_at(here.pairs) - here.data
-    gradient = share * (here.signs * here.slopes - slack) / scale
+    # The projected gradient is zero at the end of a piece, but the model needs the true push.
+    gradient = share * (here.signs * here.slopes - here.slack) / scale
     model = quadratic.Quadratic(
         hessian,
         share * _curvature(here) / scale**2,
@@ -128,17 +129,19 @@ def _newton_step(
     values = np.where(u <= model.lower, lower, here.values + u / scale)
     values = np.where(u >= model.upper, upper, values).clip(lower, upper)
     lift = hessian.diagonal_step(u) + np.zeros(problem.p)
-    return values, lift, dot(gradient, u) + dot(here.diagonal_residual, lift), solved
+    return values, lift, dot(gradient, u) + dot(here.diagonal_gradient, lift), solved
 
 
 def _curvature(here: Conditions) -> Array | float:
-    """The penalty's second derivative, as a difference of slopes."""
-    if here.problem.penalty.linear:
+    """The penalty's second derivative, as a difference of slopes within one smooth piece."""
+    penalty, t = here.problem.penalty, here.piece_at
+    if penalty.linear:
         return 0.0
-    magnitudes = np.abs(here.values)
-    reach = np.abs(here.residual) / here.scale**2
-    h = np.where(magnitudes > 0, 1e-6 * magnitudes, 0.1 * reach) + 1e-12 / here.scale
-    rise = here.problem.slopes(here.pairs, magnitudes + h) - here.slopes
+    reach = np.abs(here.gradient) / here.scale**2
+    h = np.where(here.values != 0, 1e-6 * t, 0.1 * reach) + 1e-12 / here.scale
+    end = np.append(penalty.kinks, np.inf)[penalty.kinks.searchsorted(t, "right")]
+    h = np.where(t + h < end, h, -1e-6 * t - 1e-300)
+    rise = here.problem.slopes(here.pairs, (t + h).clip(min=0)) - here.slopes
     return (rise / h).clip(0, 1e12 * here.scale**2)
 
 
@@ -150,22 +153,9 @@ def _backtrack(
     for halvings in range(40):
         length = 0.5**halvings
         between = here.values + length * (values - here.values) if halvings else values
-        trial = problem.structure.point(here.pairs, between, diagonal + length * lift)
+        trial = points.point(problem, here.pairs, between, diagonal + length * lift)
         trial = trial.draft() if draft else trial
-        value = problem.objective(trial)
+        value = trial.objective(problem)
         if value <= ceiling + 1e-4 * length * min(slope, 0):
             return trial, value, length
     return here.point, ceiling, 0.0
-
-
-def _rebalance(problem: Problem, point: Point, objective: float) -> tuple[Point, float]:
-    """Take the structure's cheap corrections while they help."""
-    for _ in range(3):
-        for trial in problem.structure.rebalanced(problem, point):
-            if (value := problem.objective(trial)) < objective:
-                point.release()
-                point, objective = trial, value
-                break
-        else:
-            break
-    return point, objective

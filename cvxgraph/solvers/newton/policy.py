@@ -1,4 +1,4 @@
-"""How the fast path adapts: how many violators to add, and how much care a step gets."""
+"""How Newton's method adapts: how many violators to add, and how much care a step gets."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -18,7 +18,7 @@ class Effort(IntEnum):
 
 
 @dataclass
-class Pace:
+class Policy:
     enough: float  # the gap at which the solve ends
     effort: Effort = Effort.CHEAP
     violators: int = _VIOLATORS
@@ -26,7 +26,7 @@ class Pace:
     _idle: int = 0  # steps in a row that gained nothing
     _gain: float = 0.0
     _least_guess: float = np.inf
-    _toil: float = 0.0  # what the exact steps have cost, in units of the last resort
+    _exact_cost: float = 0.0  # what the exact steps have cost, in units of a solve by splitting
 
     @property
     def stalled(self) -> bool:
@@ -34,7 +34,7 @@ class Pace:
 
     @property
     def struggling(self) -> bool:
-        return self.stalled or self._toil > 1
+        return self.stalled or self._exact_cost > 1
 
     def accuracy(self, here: Conditions, gap: float) -> float:
         """How well to solve a step: enough to converge superlinearly, but not beyond the aim."""
@@ -63,4 +63,4 @@ class Pace:
         if not (solved and progress) or self._steps in (40, 80):
             self.effort = Effort(min(self.effort + 1 + (len(here.pairs) < 500), Effort.EXACT))
         if self.effort == Effort.EXACT and max(gain, here.guess) > 1e-6:
-            self._toil += 10 * (len(here.pairs) / here.problem.p**2) ** 2
+            self._exact_cost += 10 * (len(here.pairs) / here.problem.p**2) ** 2

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...numerics import linalg
+from ...numerics import linalg, symmetric
 from ...numerics.linalg import Array, dot
 from .hessians import Hessian
 
@@ -84,8 +84,8 @@ def iterate(
 
         # A coordinate may have been fixed only because of others that have since been fixed too.
         wrongly_fixed = model.movable(clipped, residual) & ~free
-        regret = dot(residual * wrongly_fixed, residual / model.diagonal) / 2
-        release = done and releases > 0 and regret > (0 if careful else max(-value / 2, 0))
+        forgone = dot(residual * wrongly_fixed, residual / model.diagonal) / 2
+        release = done and releases > 0 and forgone > (0 if careful else max(-value / 2, 0))
         finished = done and not release
         if (
             finished
@@ -117,14 +117,14 @@ def factorise(model: Quadratic, go_on: Callable[[], bool]) -> Array:
     for _ in range(60):
         if not (free.any() and go_on()):
             break
-        factor = linalg.jittered_cholesky(lambda: H[free][:, free].copy())  # noqa: B023
+        factor = symmetric.jittered_cholesky(lambda: H[free][:, free].copy())  # noqa: B023
         direction = np.zeros_like(u)
         direction[free] = linalg.cholesky_solve(factor, residual[free])
         for length in 0.5 ** np.arange(50):
             target = u + length * direction
             trial = model.clip(target)
             move = trial - u
-            product = linalg.symmetric_product(H, move)
+            product = symmetric.symmetric_product(H, move)
             gain = dot(move, residual) - dot(move, product) / 2
             if gain > 1e-4 * dot(move, residual) > 0:
                 u, residual, value = trial, residual - product, value - gain

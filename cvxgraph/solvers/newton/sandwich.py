@@ -5,9 +5,13 @@ It is the Hessian of log det, and most of a solve's time.
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 import scipy.sparse as sp
 
+from ...numerics import scratch
+from ...numerics.assembly import by_rows
 from ...numerics.linalg import Array, gemm
 from ...numerics.sparse import Pairs
 
@@ -23,9 +27,9 @@ class Sandwich:
         self._sparse_left = p > _BAND and 20 * m < p * p
         self._sampled_right = p > _BAND and 33 * m < p * p
         # Holds WV or V. It is reused, as mapping fresh memory costs as much as the product.
-        self._buffer = np.empty_like(W) if self._sparse_left else np.zeros_like(W)
+        self._buffer = (scratch.empty if self._sparse_left else scratch.zeros)(W.shape, W.dtype)
         if self._sparse_left:
-            starts, columns, self._source = pairs.layout()
+            starts, columns, self._source = by_rows(pairs)
             self._bands = [_band(starts[top : top + _BAND + 1], columns, W) for top in self._tops]
             self._ends = starts[[*self._tops, p]]
         else:
@@ -36,7 +40,9 @@ class Sandwich:
         else:
             top = pairs.rows // _BAND * _BAND
             cells = (pairs.rows - top) * (p - top) + pairs.cols - top
-            self._band_cells = np.split(cells, pairs.rows.searchsorted(self._tops[1:]))
+            self._band_cells = [
+                cells[a:b] for a, b in pairwise(pairs.rows.searchsorted([*self._tops, p]))
+            ]
 
     def left(self, values: Array, diagonal: Array | None = None) -> Array:
         """WV, valid until the next call."""

@@ -1,0 +1,85 @@
+"""Upper bounds on Σ(μ − 1 − log μ) over the eigenvalues μ of ZΘ, for a definite Θ."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from ..numerics.linalg import Array, cholesky, dot, gemm, log_determinant, row_blocks
+from ..numerics.sparse import SparseSymmetric
+from . import rounding
+
+
+class Divergence(NamedTuple):
+    most: float
+    least: float  # only says whether a tighter bound is worth seeking
+    logdet_error: float  # the allowance for a computed log det Θ
+
+
+def within(delta: float) -> float:
+    """The most that the sum can be when ‖μ − 1‖ ≤ δ."""
+    if delta < 1e-3:  # the series, free of cancellation
+        return delta**2 / 2 / (1 - delta)
+    return float(-delta - np.log1p(-delta)) if delta < 1 else np.inf
+
+
+def product(theta: SparseSymmetric, Z: Array) -> Array:
+    p = len(Z)  # BLAS does some twenty multiplications in the time that indexing does one
+    return theta.csr() @ Z if p > 128 and 20 * len(theta.pairs) < p * p else gemm(theta.dense(), Z)
+
+
+def divergences(theta: SparseSymmetric, Z: Array) -> Iterator[Divergence]:
+    """Three bounds, cheapest first. Each is finite only if it shows that Z is definite."""
+    p, size = len(Z), dot(theta.diagonal, np.abs(Z.diagonal()))
+    noise = rounding.of_sum(p, size)
+
+    # Near the optimum: ‖μ − 1‖² = tr(E²), with E = ΘZ − I.
+    E, trace, square = product(theta, Z), 0.0, 0.0
+    E.reshape(-1)[:: p + 1] -= 1
+    for rows in row_blocks(p):
+        trace += dot(E[rows], E[:, rows].T)
+        square += dot(np.vecdot(E[rows] * theta.diagonal, E[rows]), 1 / theta.diagonal[rows])
+    del E
+    delta = float(np.sqrt(abs(trace) + 2 * np.sqrt(square) * noise + noise**2))
+    yield Divergence(within(delta), trace / 2 / (1 + delta), noise / max(1 - delta, 1e-300))
+
+    # Far from it: ⟨Z, Θ⟩ − p − log det Θ − log det Z. A lowered diagonal pays for rounding.
+    terms = np.concatenate([2 * theta.pairs.of(Z) * theta.values, Z.diagonal() * theta.diagonal])
+    lowered = [log_determinant(cholesky(_lowered(each))) for each in (theta.dense(), Z.copy())]
+    error = rounding.of_sum(p, np.abs(terms).sum() + np.abs(lowered).sum())
+    shift = log_determinant(cholesky(theta.dense())) - lowered[0]
+    most = float(terms.sum() - p - sum(lowered) + error)
+    yield Divergence(most, most - 2 * (error + abs(shift)), error + 2 * abs(shift))
+
+    # Ill conditioned: the eigenvalues themselves, whose errors count only by their distance from 1.
+    try:
+        mu = scipy.linalg.eigh(Z, theta.dense(), type=2, eigvals_only=True, driver="gv")
+    except ValueError:  # Θ is too close to singular for this factorisation
+        return
+    noise = 2 * rounding.of_sum(p, size + mu.max())
+    if mu.min() > 2 * noise:
+        steepness = np.maximum(np.abs(1 - 1 / (mu - noise)), np.abs(1 - 1 / (mu + noise)))
+        most = float((mu - 1 - np.log(mu)).sum() + noise * np.linalg.norm(steepness))
+        yield Divergence(most + rounding.of_terms(mu - 1).sum(), most, noise / mu.min())
+
+
+def _lowered(matrix: Array) -> Array:
+    matrix.reshape(-1)[:: len(matrix) + 1] *= 1 - rounding.of_sum(len(matrix), 1)
+    return matrix
+
+
+def _row_counts(matrix: SparseSymmetric) -> Array:
+    return 1 + matrix.pairs.node_sums(np.ones(len(matrix.pairs)))
+
+
+def whitened_norm(theta: SparseSymmetric, G: SparseSymmetric, zeros: Any = np.zeros) -> float:
+    """√tr(ΘGΘG) for a sparse G, rounded up."""
+    p, root = theta.pairs.p, np.sqrt(theta.diagonal)
+    if p > 128 and 5 * dot(_row_counts(theta), _row_counts(G)) < p * p:  # ΘG is sparse too
+        square = (sparse := theta.csr() @ G.csr()).multiply(sparse.T).sum()
+    else:
+        square = np.einsum("ij,ji->", dense := product(theta, G.dense(zeros)), dense)
+    entries, ends = G.values * root[G.pairs.rows] * root[G.pairs.cols], G.diagonal * theta.diagonal
+    size = 2 * dot(entries, entries) + dot(ends, ends)
+    return float(np.sqrt(max(square, 0) + rounding.of_trace(p, size)))

@@ -1,0 +1,126 @@
+"""A model on given data, with its parameters left open."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..problem import existence, inputs, points
+from ..problem.penalties import L1
+from ..problem.points import Point
+from ..problem.problem import Problem
+from ..solvers.convex import Start
+from ..solvers.result import Result
+from ..solvers.run import Settings
+from ..solvers.solve import as_start, attempt
+from . import catalogue
+from .catalogue import Model
+from .grids import Grid, Parameters
+
+Solver = Callable[[Parameters], Result]
+_SETTINGS = "method", "tol", "max_iter", "time_limit"
+_MOST_REACH = 3  # how far a line through two solutions is followed, in their own distances
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    model: Model
+    base: Problem
+    settings: Settings
+    options: dict[str, Any]
+
+    @classmethod
+    def checked(cls, S: Any, model: str | None, mask: Any = None, **options: Any) -> Family:
+        if isinstance(S, Problem):
+            if model is not None or mask is not None:
+                raise ValueError("a Problem has its own model and mask: pass only grid= with it")
+            record, base = catalogue.of_problem(S), S
+        else:
+            record = catalogue.find(model)
+            base = Problem(S, record.structure, mask=mask)
+            if base.S.ndim > 2:
+                raise ValueError(f"model {model!r} takes one covariance, not several")
+        for name in options:
+            inputs.choice(name, "option", ["mask", *_SETTINGS, *record.options])
+        settings = Settings.checked(**{k: options.pop(k) for k in _SETTINGS if k in options})
+        return cls(record, base, settings, options)
+
+    def on(self, S: Any) -> Family:
+        """The same model on other data."""
+        return replace(self, base=self.base.on(S))
+
+    def grid(self, values: Iterable[Any] | None, count: int) -> Grid:
+        names = self.model.parameters
+        if self.model.grid is None:
+            raise ValueError(f"model {self.model.name!r} has no penalty to vary")
+        if values is None:
+            existence.require_data(self.base.replace(penalty=L1(1e300)))
+            return self.model.grid(self.base, inputs.count(count, "points", 1), **self.options)
+        grid = []
+        for value in values:
+            if np.size(value) != len(names):
+                raise ValueError(f"each grid point must give {' and '.join(names)}: {value!r}")
+            named = zip(names, np.ravel(value), strict=True)
+            grid.append({k: inputs.number(v, k, infinite=k != names[0]) for k, v in named})
+        if not grid:
+            raise ValueError("the grid is empty")
+        return grid
+
+    def problem(self, parameters: Parameters) -> Problem:
+        """The program that the answer is certified for. ALPE's weights take a solve to find."""
+        if self.model.state is None:
+            return self.solve(parameters).problem
+        return self.model.state(self.base, **parameters | self.options)
+
+    def solve(self, parameters: Parameters, warm_start: Any = None) -> Result:
+        if self.model.state is None:
+            pilot = attempt(self.base, self.settings, as_start(self.base, warm_start))
+            return self._from_pilot(parameters, pilot)
+        problem = self.problem(parameters)
+        if self.model.from_mle and warm_start is None:
+            return self._from_pilot(parameters, attempt(self.base, self.settings))
+        return attempt(problem, self.settings, as_start(problem, warm_start))[0]
+
+    def _from_pilot(self, parameters: Parameters, pilot: tuple[Result, Start]) -> Result:
+        if self.model.solve:
+            return self.model.solve(pilot, self.settings, **parameters | self.options)[0]
+        return attempt(self.problem(parameters), self.settings, pilot[1])[0]
+
+    def solver(self) -> Solver:
+        """A function that solves one point after another, remembering what helps the next."""
+        pilot: tuple[Result, Start] | None = None
+        behind: dict[tuple[Any, ...], list[tuple[float, Result]]] = {}  # by the other parameters
+
+        def from_mle(parameters: Parameters) -> Result:
+            nonlocal pilot
+            pilot = pilot or attempt(self.base, self.settings)
+            return self._from_pilot(parameters, pilot)
+
+        def from_previous(parameters: Parameters) -> Result:
+            problem, (weight, *others) = self.problem(parameters), parameters.values()
+            solved, start = behind.setdefault(tuple(others), []), None
+            # Where a concave problem ends depends on its start, so those start afresh.
+            if solved and problem.penalty.convex:
+                start = _predict(problem, weight, solved) if problem.plain else solved[-1][1].offer
+            solved.append((weight, result := attempt(problem, self.settings, start)[0]))
+            return result
+
+        return from_mle if self.model.from_mle else from_previous
+
+
+def _predict(problem: Problem, weight: float, solved: list[tuple[float, Result]]) -> Point:
+    """The line through the last two solutions, or the last one if that line leads astray."""
+    (before, first), (last, second) = solved[max(len(solved) - 2, 0)], solved[-1]
+    older, newer = first.matrix, second.matrix
+    reach = (weight - last) / (last - before) if last != before else 0
+    if 0 < reach < _MOST_REACH:
+        values = newer.values + reach * (newer.values - older.at(newer.pairs))
+        values = problem.clip(values) * (values * newer.values > 0)
+        diagonal = newer.diagonal + reach * (newer.diagonal - older.diagonal)
+        point = points.point(problem, newer.pairs, values, diagonal).draft()
+        if point.logdet > -np.inf:
+            return point
+    return points.at(problem, newer).draft()

@@ -1,0 +1,1 @@
+"""Convex terms and constraints that couple the entries of Θ, or several matrices."""

@@ -1,0 +1,76 @@
+"""Where a Laplacian solve begins."""
+
+import numpy as np
+
+from ...numerics import scratch
+from ...numerics.assembly import merge
+from ...numerics.linalg import Array, row_blocks
+from ...numerics.sparse import Pairs
+from ...problem.points import LaplacianPoint, Point
+from ...problem.problem import Problem
+from ...problem.structures import LAPLACIAN
+from ...problem.units import typical_entry
+
+_NEIGHBOUR_SHARE = 0.3  # of a tree edge's weight, for an edge that closes a cycle
+
+
+def start(problem: Problem) -> Point:
+    """The minimum spanning tree of the costs, and the near neighbours that would improve it."""
+    penalty = problem.penalty
+    slope = penalty.slope_at_zero if penalty.linear else max(penalty.slope_at_zero, 0)
+    costs = scratch.empty(problem.S.shape)
+    np.subtract(problem.threshold(slice(None), slope), problem.data, out=costs)
+    tree = _spanning_tree(costs)
+    weights = _bridge_weights(problem, tree, tree.of(costs))
+    point, near = LaplacianPoint(LAPLACIAN.matrix(tree, -weights)), _nearest(costs)
+    near = near[point.scale_at(near) > near.of(costs) * (1 + 1e-6)]
+    near = near[point.matrix.at(near) == 0]
+    if not len(near):
+        return point
+    pairs, order = merge(tree, near)
+    shares = np.concatenate([np.ones(len(tree)), np.full(len(near), _NEIGHBOUR_SHARE)])[order]
+    shares *= len(tree) / shares.sum()
+    weights = shares * _bridge_weights(problem, pairs, pairs.of(costs))
+    return LaplacianPoint(LAPLACIAN.matrix(pairs, -weights))
+
+
+def _bridge_weights(problem: Problem, pairs: Pairs, costs: Array) -> Array:
+    """The weight that each pair would have as a bridge, roughly if the penalty is not linear."""
+    if not (costs > 0).all():
+        costs = np.where(costs > 0, costs, 1 / typical_entry(problem))
+    weights = -problem.clip(-1 / costs)
+    for _ in range(0 if problem.penalty.linear else 200):
+        steep = weights * (problem.slopes(pairs, weights) - pairs.of(problem.data)) > 4
+        if not steep.any():
+            break
+        weights[steep] /= 2
+    return weights
+
+
+def _nearest(costs: Array, k: int = 6) -> Pairs:
+    """Each node paired with its k cheapest neighbours."""
+    p, found = len(costs), []
+    for rows in row_blocks(p):
+        block = costs[rows].copy()
+        own = np.arange(len(block))
+        block[own, own + rows.start] = np.inf
+        for _ in range(k):
+            found.append((own + rows.start, block.argmin(axis=1)))
+            block[own, found[-1][1]] = np.inf
+    i, j = np.concatenate(found, axis=1)
+    return Pairs.between(p, i[i != j], j[i != j])
+
+
+def _spanning_tree(costs: Array) -> Pairs:
+    """Prim's algorithm. SciPy's would sort all p²/2 pairs, and reads a zero cost as no edge."""
+    p = len(costs)
+    distance, joined = np.full(p, np.inf), np.zeros(p)
+    order, parents, node = np.zeros(p, np.intp), np.zeros(p, np.intp), 0
+    for step in range(1, p):
+        joined[node] = distance[node] = np.inf
+        np.minimum(distance, costs[node] + joined, out=distance)
+        order[step] = node = int(distance.argmin())
+    rank = order.argsort()
+    for rows in row_blocks(p):
+        parents[rows] = np.where(rank < rank[rows, None], costs[rows], np.inf).argmin(axis=1)
+    return Pairs.between(p, order[1:], parents[order[1:]])

@@ -1,0 +1,87 @@
+"""Where a solve for a precision matrix or an M-matrix begins."""
+
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from ...errors import NoSolutionError
+from ...numerics import symmetric
+from ...numerics.linalg import EPS, Array, cholesky
+from ...numerics.sparse import Pairs, SparseSymmetric
+from ...problem import existence, points
+from ...problem.points import Point
+from ...problem.problem import Problem
+from ..scan import thresholded
+
+
+def has_closed_form(problem: Problem) -> bool:
+    """Whether the answer is S⁻¹."""
+    free = not problem.structure.attractive and problem.bound == np.inf and problem.mask is None
+    return free and problem.penalty.convex and problem.penalty.final_slope == 0
+
+
+def start(problem: Problem) -> Point:
+    """S⁻¹ if nothing restrains it, else the formula that is exact on a forest."""
+    if has_closed_form(problem):
+        return points.at(problem, _inverse(problem))
+    pairs, complete = thresholded(problem, Pairs(problem.p))
+    deviations = np.sqrt(problem.S.diagonal())
+    scale, entries = deviations[pairs.rows] * deviations[pairs.cols], pairs.of(problem.S)
+    weights = problem.weights.at(pairs)
+    if existence.may_be_unbounded(problem):
+        excess = problem.outward(-entries) - problem.penalty.final_slope * weights
+        tied = excess >= scale * (1 - 4 * EPS)
+        for i, j in zip(pairs.rows[tied], pairs.cols[tied], strict=True):
+            raise NoSolutionError(
+                f"no solution: variables {problem.name([i, j])} have a correlation of "
+                f"magnitude 1 or more, even after the penalty. {existence.REMEDY}"
+            )
+    shrunk = (problem.outward(-entries) - problem.slopes(pairs, np.zeros(len(pairs)))) / scale
+    shrunk = shrunk.clip(max=1 - 4 * EPS if problem.penalty.linear else 0.9)
+    signs = -1 if problem.structure.attractive else -np.sign(entries)
+    values = problem.clip(signs * shrunk / (1 - shrunk**2) / scale)
+
+    def joined(kept: Any) -> Point:
+        gain = (np.sqrt(1 + 4 * (values * scale * kept) ** 2) - 1) / 2
+        diagonal = (1 + pairs.node_sums(gain)) / deviations**2
+        return points.point(problem, pairs, values * kept, diagonal)
+
+    diagonal = joined(False)
+    to_beat = problem.cost(diagonal.matrix) - np.log(diagonal.matrix.diagonal).sum()
+    if complete and (point := joined(True).draft()).objective(problem) <= to_beat:
+        return point
+    point = joined(_heaviest_forest(pairs, shrunk)).draft()
+    return point if point.objective(problem) <= to_beat else diagonal
+
+
+def graph(pairs: Pairs, lengths: Array) -> sp.csr_array:
+    starts = pairs.rows.searchsorted(np.arange(pairs.p + 1))
+    indices = pairs.cols.astype(np.int32), starts.astype(np.int32)
+    return sp.csr_array((lengths, *indices), (pairs.p, pairs.p))
+
+
+def _heaviest_forest(pairs: Pairs, strengths: Array) -> Array:
+    forest = minimum_spanning_tree(graph(pairs, 2 - strengths)).tocoo()
+    kept = np.zeros(len(pairs), bool)
+    kept[pairs.keys.searchsorted(Pairs.between(pairs.p, forest.row, forest.col).keys)] = True
+    return kept
+
+
+def _inverse(problem: Problem) -> SparseSymmetric:
+    scaled = symmetric.correlation(problem.S)
+    factor = cholesky(scaled.copy())
+    inverse = None if factor is None else symmetric.invert(factor)
+    size = np.abs(scaled).sum(axis=1).max()
+    if inverse is None or 4 * EPS * size * inverse.trace() > 1:
+        values, vectors = scipy.linalg.eigh(scaled)
+        noise = 4 * EPS * values[-1]
+        if inverse is None or values[0] <= noise:
+            null_space = vectors[:, values <= max(noise, values[0])]
+            raise existence.singular(problem, (null_space**2).sum(axis=1))
+    # Entries that are zero but for the rounding of S would otherwise count as edges.
+    noise = min(4 * EPS * inverse.trace(), 1e-6 / inverse.trace())
+    inverse[np.abs(inverse) <= noise * symmetric.scales(inverse)] = 0
+    return SparseSymmetric.from_dense(inverse / symmetric.scales(problem.S))
