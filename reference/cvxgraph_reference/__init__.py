@@ -4,16 +4,21 @@ Read variables by name from ``problem.var_dict`` and duals from ``problem.constr
 This package shares no code with the solvers and the certifier that it checks.
 """
 
+from .coupled import joint_glasso, latent_glasso, low_rank_decomposition
 from .laplacian import alpe_matrix, alpe_vector, gle, laplacian_dual, mle
-from .precision import decomposition_dual, decomposition_primal, m_matrix
+from .precision import decomposition_dual, decomposition_primal, glasso, m_matrix
 
 __all__ = [
     "alpe_matrix",
     "alpe_vector",
     "decomposition_dual",
     "decomposition_primal",
+    "glasso",
     "gle",
+    "joint_glasso",
     "laplacian_dual",
+    "latent_glasso",
+    "low_rank_decomposition",
     "m_matrix",
     "mle",
 ]

@@ -25,6 +25,11 @@ def decomposition_primal(
     return cp.Problem(cp.Minimize(objective), box + zero_outside(mask, pairs(J), p))
 
 
+def glasso(S: ArrayLike, gamma: ArrayLike, mask: ArrayLike | None = None) -> cp.Problem:
+    """The graphical lasso, which is the primal with no bound. Variable ``J``."""
+    return decomposition_primal(S, gamma, np.inf, mask)
+
+
 def decomposition_dual(
     S: ArrayLike,
     gamma: ArrayLike,
