@@ -5,14 +5,25 @@ from typing import Any
 
 from . import generators, metrics
 from .checker.certificate import Certificate
-from .errors import ConvergenceWarning, NoSolutionError, TooLargeError
-from .models.named import alpe, decompose, glasso, gle, mle, ngl
+from .errors import ConvergenceWarning, NoFeasiblePointError, NoSolutionError, TooLargeError
+from .models.named import (
+    alpe,
+    decompose,
+    glasso,
+    gle,
+    joint_glasso,
+    latent_glasso,
+    mle,
+    ngl,
+    problem_for,
+)
 from .models.paths import Path, path
 from .models.selection import Selection, select
 from .problem.builtin import MCP, SCAD, ElasticNet, LogSum
 from .problem.inputs import covariance, from_distances
 from .problem.penalties import L1, Penalty
 from .problem.problem import Problem
+from .problem.terms.capture import offdiagonal
 from .solvers.loading import load
 from .solvers.result import Result
 from .solvers.solve import solve
@@ -26,10 +37,11 @@ __version__ = "0.1.0"
 
 __all__ = [
     "L1", "MCP", "SCAD", "Certificate", "ConvergenceWarning", "ElasticNet", "LogSum",
-    "NoSolutionError", "Path", "Penalty", "Problem", "Result", "Selection", "TooLargeError",
-    "alpe", "assert_conforms", "case", "cases", "certify", "covariance", "crosscheck", "decompose",
-    "from_distances", "generators", "glasso", "gle", "load", "metrics", "mle", "ngl", "path",
-    "planted", "select", "solve", "verify",
+    "NoFeasiblePointError", "NoSolutionError", "Path", "Penalty", "Problem", "Result", "Selection",
+    "TooLargeError", "alpe", "assert_conforms", "case", "cases", "certify", "covariance",
+    "crosscheck", "decompose", "from_distances", "generators", "glasso", "gle", "joint_glasso",
+    "latent_glasso", "load", "metrics", "mle", "ngl", "offdiagonal", "path", "planted",
+    "problem_for", "select", "solve", "verify",
 ]  # fmt: skip
 
 

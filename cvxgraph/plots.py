@@ -129,7 +129,7 @@ def slackness(result: Result, ax: Axes | None = None) -> Axes:
 
     For a precision matrix, each Θᵢⱼ against its slack (Θ⁻¹ − S)ᵢⱼ.
     """
-    ax, problem = _axes(ax), result.problem.part(result.group)
+    ax, problem = _axes(ax), result.linearised
     pairs = Pairs.all(problem.p)
     pairs = pairs[problem.allowed(pairs)]
     values, data = result.matrix.at(pairs), pairs.of(problem.data)
@@ -150,9 +150,13 @@ def slackness(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def path(solved: Path, ax: Axes | None = None) -> Axes:
-    """Each weight −Θᵢⱼ along a path; for a decomposition, along its first bound."""
+    """Each weight −Θᵢⱼ along a path; with two parameters, along the first curve of its grid."""
     ax, (name, *others) = _axes(ax), solved[0].parameters
-    alike = [p for p in solved if all(p.parameters[k] == solved[0].parameters[k] for k in others)]
+    first = solved[0].parameters
+    alike = [p for p in solved if all(p.parameters[k] == first[k] for k in others)]
+    if len(alike) == 1:  # the other parameters move with the first
+        ratios = [[p.parameters[k] / (p.parameters[name] or 1) for k in others] for p in solved]
+        alike = [p for p, own in zip(solved, ratios, strict=True) if np.allclose(own, ratios[0])]
     found = [(point.parameters[name], point.result) for point in alike if point.result]
     found.sort(key=lambda each: each[0])
     if not found:
@@ -174,7 +178,7 @@ def report(verified: Report, ax: Axes | None = None) -> Axes:
     outcomes = verified.outcomes
     ax = _axes(ax, (6.4, 1 + 0.25 * len(outcomes)))
     for row, outcome in enumerate(outcomes):
-        gap = outcome.certificate.gap / len(outcome.case.S) if outcome.certificate else np.inf
+        gap = outcome.certificate.gap / outcome.case.order if outcome.certificate else np.inf
         if gap < np.inf:
             ax.barh(row, max(gap, 1e-16), left=1e-17, color=BLUE if outcome.passed else RED)
         else:
@@ -191,8 +195,21 @@ def draw(result: Result, kind: str, **options: Any) -> Axes:
     return kinds[inputs.choice(kind, "plot", kinds)](result, **options)
 
 
-def save(ax: Axes, target: Any) -> None:
+def side_by_side(results: list[Result], kind: str, **options: Any) -> Any:
+    """A panel for each result. Graphs share one layout."""
+    if "ax" in options:
+        raise ValueError("a joint result draws a panel for each group: use result[k].plot(ax=ax)")
+    size = 4.8 * len(results), 4.8
+    axes = plt.subplots(1, len(results), figsize=size, layout="constrained", squeeze=False)[1][0]
+    if kind == "graph" and "positions" not in options:
+        options["positions"] = _layout(nx.compose_all([each.to_networkx() for each in results]))
+    for k, (result, ax) in enumerate(zip(results, axes, strict=True)):
+        draw(result, kind, ax=ax, **options).set_title(f"group {k}")
+    return axes
+
+
+def save(ax: Any, target: Any) -> None:
     """Write the figure that holds these axes, and close it."""
-    figure: Any = ax.figure
+    figure: Any = np.ravel(ax)[0].figure
     figure.savefig(target, dpi=130)
     plt.close(figure)

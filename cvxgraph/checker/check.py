@@ -31,7 +31,10 @@ def check(
     infeasible = Certificate("infeasible", np.inf, np.inf, -np.inf, tol, problem)
     matrices = [_feasible(problem, matrix) for matrix in primal.matrices]
     thetas = [matrix for matrix in matrices if matrix is not None]
-    if len(thetas) != len(problem.sizes):
+    shapes = {name: np.shape(value) for name, value in primal.variables.items()}
+    if len(thetas) != len(problem.sizes) or shapes != (
+        problem.term.variables if problem.term else {}
+    ):
         return infeasible
     variables = {
         name: read_only(np.array(value, float)) for name, value in primal.variables.items()

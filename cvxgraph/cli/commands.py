@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import astuple, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from typer import Argument, Option
 import cvxgraph as cg
 
 from ..models import catalogue
+from ..models.scores import groups
 from ..saving import write_all
 from .request import Request, with_request
 from .terminal import finish, note, show
@@ -25,6 +27,13 @@ def _output(text: str) -> Any:
 Proof = Annotated[Path | None, _output("the problem, the answer and its dual point: .npz")]
 
 
+def _numbered(path: Path | None, count: int) -> list[Path | None]:
+    """A file for each group: T.csv becomes T-1.csv, T-2.csv, …"""
+    if path is None or count == 1:
+        return [path] * count
+    return [path.with_stem(f"{path.stem}-{k + 1}") for k in range(count)]
+
+
 def _picture(subject: Any, *kind: str) -> Any:
     return lambda path: cg.plots.save(subject.plot(*kind), path)
 
@@ -33,7 +42,7 @@ def _picture(subject: Any, *kind: str) -> Any:
 def fit(
     request: Request,
     out: Annotated[Path | None, _output("the precision matrix: .csv, .tsv, .npy or .mat")] = None,
-    residual: Annotated[Path | None, _output("the decomposition's residual matrix")] = None,
+    residual: Annotated[Path | None, _output("the residual, or the latent part")] = None,
     edges: Annotated[Path | None, _output("an edge list")] = None,
     graphml: Annotated[Path | None, _output("the graph as GraphML")] = None,
     plot: Annotated[Path | None, _output("a picture of the graph")] = None,
@@ -47,25 +56,23 @@ def fit(
     """Learn a graph from a file, and print its certificate."""
     from ..files import write
 
-    kinds = write.MATRICES, write.MATRICES, write.TEXT, (), write.PICTURES, write.PROOFS
-    write.check_targets(
-        zip((out, residual, edges, graphml, plot, proof), kinds, strict=True), request.sources
-    )
+    count = len(request.data)
+    per_group = [_numbered(path, count) for path in (out, residual, edges, graphml)]
+    kinds = write.MATRICES, write.MATRICES, write.TEXT, ()
+    targets = [(path, kind) for paths, kind in zip(per_group, kinds, strict=True) for path in paths]
+    write.check_targets([*targets, (plot, write.PICTURES), (proof, write.PROOFS)], request.sources)
     options = {"method": method, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
     result, selection = request.fit(request.load(), **options)
     if result.certificate.passed:
-        write_all(
-            {
-                out: lambda path: write.matrix(path, result.precision, result.labels),
-                residual: lambda path: write.matrix(
-                    path, result.residual, result.labels, "residual"
-                ),
-                edges: lambda path: write.edges(path, result),
-                graphml: lambda path: write.graphml(path, result),
-                plot: _picture(result),
-                proof: result.save,
+        writers = {plot: _picture(result), proof: result.save}
+        for paths, writer in zip(
+            per_group, (write.precision, write.residual, write.edges, write.graphml), strict=True
+        ):
+            writers |= {
+                path: partial(writer, result=own)
+                for path, own in zip(paths, groups(result), strict=True)
             }
-        )
+        write_all(writers)
     if as_json:
         chosen = selection.parameters if selection else request.parameters
         finite = {name: None if value == float("inf") else value for name, value in chosen.items()}
@@ -79,17 +86,23 @@ def fit(
 @with_request
 def certify(
     request: Request,
-    candidate: Annotated[str, Argument(help="The matrix to judge, or a Laplacian's weights.")],
     tol: Tol = 1e-6,
     polish: Annotated[bool, Option(help="Solve the problem, to make the gap tight.")] = True,
     proof: Proof = None,
     as_json: AsJson = False,
 ) -> None:
-    """Judge anybody's answer. DATA is read as S if it is square."""
+    """Judge anybody's answer. DATA is the data file, read as S if it is square, and then the file
+    of the matrix to judge or of a Laplacian's weights. Several groups take all their data files,
+    and then as many matrices."""
     from ..files import write
 
     write.check_targets([(proof, write.PROOFS)], request.sources)
-    data, matrix = request.load(square_is_S=True), request.matrix(candidate)
+    count, odd = divmod(len(request.data), 2)
+    if odd:
+        raise ValueError("certify takes each data file, and then the matrix to judge for each")
+    request.data, names = request.data[:count], request.data[count:]
+    data, matrices = request.load(square_is_S=True), [*map(request.matrix, names)]
+    matrix = matrices if request.record.groups else matrices[0]
     certificate = cg.certify(request.problem(data), matrix, tol, polish=polish)
     feasible = certificate.verdict != "infeasible"
     write_all({proof if feasible else None: certificate.save})
@@ -117,8 +130,14 @@ def crosscheck(
 
 
 def verify(
-    command: Annotated[str, Option(help="A command line with {S}, {out} and {lam} or {gamma}.")],
+    command: Annotated[
+        str, Option(help="A command line with {S}, {out} and the model's numbers, as {gamma}.")
+    ],
     model: Annotated[str, Option(help=", ".join(catalogue.names(lambda m: m.in_suite)))],
+    penalty: Annotated[str | None, Option(help="The joint model's: group or fused.")] = None,
+    penalise_diagonal: Annotated[
+        bool, Option("--penalise-diagonal", "--penalize-diagonal", help="As R's glasso does.")
+    ] = False,
     case: Annotated[str | None, Option(help="Run only this case.")] = None,
     tol: Tol = 1e-6,
     time_limit: Annotated[float, Option(help="In seconds, for each case.")] = 60,
@@ -131,8 +150,13 @@ def verify(
     from ..verification.command import Command
 
     write.check_targets([(plot, write.PICTURES)], [])
-    solver = Command(command, model, time_limit)
-    cases = [cg.case(model, case)] if case else cg.cases(model, weights=solver.takes_weights)
+    solver = Command(command, model, time_limit, penalise_diagonal)
+    variant: dict[str, Any] = {"penalise_diagonal": penalise_diagonal, "penalty": penalty or False}
+    cases = (
+        [cg.case(model, case, **variant)]
+        if case
+        else cg.cases(model, weights=solver.takes_weights, **variant)
+    )
     report = suite.run(solver, [replace(c, recipe=f"add --case {c.name}") for c in cases], tol)
     write_all({plot: _picture(report)})
     print(json.dumps(report.to_dict(), indent=2)) if as_json else show(report)

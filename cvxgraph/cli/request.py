@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from ..errors import NoSolutionError
 from ..models import catalogue, fitting
-from ..models.family import Family
+from ..models.catalogue import Model
 from ..models.selection import Selection
 from ..numerics.symmetric import correlation
 from ..problem import existence, inputs
@@ -30,10 +30,23 @@ def _flag(names: str, text: str) -> Any:
 
 @dataclass
 class Request:
-    data: Annotated[str, Argument(help=f"Observations in rows, or S. {_FILES}")]
+    data: Annotated[
+        list[str],
+        Argument(
+            help=f"Observations in rows, or S. {_FILES} A file for each group with --model joint."
+        ),
+    ]
     model: Annotated[str, Option(help=", ".join(catalogue.MODELS))] = "alpe"
-    lam: Annotated[float | None, Option(help="A Laplacian's penalty, or decompose's bound.")] = None
+    lam: Annotated[float | None, Option(help="A Laplacian's penalty, a bound, or a coupling.")] = (
+        None
+    )
     gamma: Annotated[float | None, Option(help="A precision matrix's penalty.")] = None
+    mu: Annotated[float | None, Option(help="The latent model's penalty on rank.")] = None
+    penalty: Annotated[str | None, Option(help="The joint model's: group or fused.")] = None
+    floor: Annotated[float | None, Option(help="For decompose: a least eigenvalue.")] = None
+    penalise_diagonal: Annotated[
+        bool, _flag("--penalise-diagonal --penalize-diagonal", "As R's glasso does.")
+    ] = False
     weights: Annotated[str | None, Option(help="A file of per-pair penalty weights.")] = None
     mask: Annotated[str | None, Option(help="A file with 1 on the allowed pairs.")] = None
     criterion: Annotated[str, Option(help="Chooses a penalty left out: ebic or cv.")] = "ebic"
@@ -41,7 +54,9 @@ class Request:
         None
     )
     distances: Annotated[bool, _flag("--distances", "DATA holds squared distances.")] = False
-    n: Annotated[int | None, Option("--n", help="The observations behind a covariance.")] = None
+    n: Annotated[
+        list[int] | None, Option("--n", help="The observations behind each covariance.")
+    ] = None
     log_returns: Annotated[bool, _flag("--log-returns", "Use differences of logarithms.")] = False
     standardise: Annotated[bool, _flag("--standardise --standardize", "Use unit variances.")] = (
         False
@@ -58,7 +73,7 @@ class Request:
 
     @property
     def sources(self) -> list[Path]:
-        return [_locate(name)[0] for name in (self.data, self.weights, self.mask) if name]
+        return [_locate(name)[0] for name in (*self.data, self.weights, self.mask) if name]
 
     def matrix(self, name: str) -> Any:
         """A mask, weights or a candidate. Their layout is their own."""
@@ -69,9 +84,17 @@ class Request:
 
     def load(self, square_is_S: bool = False) -> Any:
         """The observations or S, transformed as asked. Settles ``covariance``."""
+        if len(self.data) > 1 and not self.record.groups:
+            raise ValueError(f"--model {self.model} takes one data file, not {len(self.data)}")
+        if len(self.data) < 2 and self.record.groups:
+            raise ValueError(f"--model {self.model} takes a data file for each of several groups")
+        tables = [self._load(name, square_is_S) for name in self.data]
+        return tables if self.record.groups else tables[0]
+
+    def _load(self, name: str, square_is_S: bool) -> Any:
         from ..files import Layout, read_table
 
-        path, sheet = _locate(self.data)
+        path, sheet = _locate(name)
         told = {f.name: getattr(self, f.name) for f in fields(Layout) if f.name != "sheet"}
         layout = replace(Layout(**told), sheet=sheet, drop=self.drop or ())
         if (
@@ -85,14 +108,14 @@ class Request:
                     "or --observations if its rows are observations"
                 )
             self.covariance = True
-        self.covariance = self.covariance or self.distances
+        self.covariance = bool(self.covariance or self.distances)
         table = read_table(path, layout, note, square=self.covariance)
-        return self._as_S(table) if self.covariance else self._as_observations(table)
+        return self._as_S(table, name) if self.covariance else self._as_observations(table)
 
-    def _as_S(self, table: Any) -> Any:
+    def _as_S(self, table: Any, name: str) -> Any:
         if self.log_returns:
             raise ValueError("--log-returns needs observations, not a covariance")
-        inputs.square_array(table, self.data, " Its rows may be observations: see --covariance.")
+        inputs.square_array(table, name, " Its rows may be observations: see --covariance.")
         S = inputs.from_distances(table) if self.distances else table
         if not self.standardise:
             return S
@@ -101,7 +124,7 @@ class Request:
         return inputs.labelled(correlation(problem.S), problem.labels)
 
     def _as_observations(self, table: Any) -> Any:
-        if self.n is not None:
+        if self.n:
             raise ValueError("--n goes with --covariance: observations are counted")
         if self.log_returns:
             for i, j in np.argwhere(table.to_numpy() <= 0)[:1]:
@@ -119,39 +142,55 @@ class Request:
         return table
 
     @property
+    def record(self) -> Model:
+        return catalogue.find(self.model)
+
+    @property
     def parameters(self) -> dict[str, float | None]:
-        names = catalogue.find(self.model).parameters
-        for name in "lam", "gamma":
+        names = self.record.parameters
+        for name in "lam", "gamma", "mu":
             if name not in names and getattr(self, name) is not None:
                 own = " and ".join(f"--{each}" for each in names) or "no penalty"
                 raise ValueError(f"--model {self.model} takes {own}, not --{name}")
         return {name: getattr(self, name) for name in names}
 
-    def _matrices(self) -> dict[str, Any]:
-        weighable = catalogue.names(lambda model: "weights" in model.options)
-        if self.weights and (self.model not in weighable or None in self.parameters.values()):
-            raise ValueError(f"--weights needs the penalty, and one of {', '.join(weighable)}")
-        named = {"mask": self.mask, "weights": self.weights}
-        return {key: self.matrix(name) for key, name in named.items() if name}
+    def _options(self) -> dict[str, Any]:
+        """The model's other arguments."""
+        options = {
+            name: getattr(self, name)
+            for name in ("weights", "penalty", "floor", "penalise_diagonal")
+        }
+        options = {name: value for name, value in options.items() if value not in (None, False)}
+        for name in options.keys() - self.record.options:
+            takers = ", ".join(catalogue.names(lambda model, name=name: name in model.options))
+            raise ValueError(f"--{name.replace('_', '-')} goes with --model {takers}")
+        if self.weights and None in self.parameters.values():
+            raise ValueError("--weights needs the penalty too")
+        files = {"mask": self.mask, "weights": self.weights}
+        return options | {key: self.matrix(name) for key, name in files.items() if name}
+
+    @property
+    def _sizes(self) -> Any:
+        return self.n[0] if self.n and len(self.n) == 1 else self.n or None
 
     def fit(self, data: Any, **options: Any) -> tuple[Result, Selection | None]:
         missing = [f"--{name}" for name, value in self.parameters.items() if value is None]
-        if missing and self.covariance and self.n is None:
+        if missing and self.covariance and not self.n:
             raise ValueError(
                 f"--model {self.model} on a covariance needs {' and '.join(missing)}, or else "
                 "--n, the number of observations, to choose by"
             )
-        if self.distances and catalogue.find(self.model).structure != LAPLACIAN:
+        if self.distances and self.record.structure != LAPLACIAN:
             raise ValueError("--distances serves only Laplacian models")
         return fitting.fit(
             data,
             self.model,
             self.parameters,
             precomputed=bool(self.covariance),
-            n=self.n,
+            n=self._sizes,
             center=self.center,
             choosing={"criterion": self.criterion},
-            **self._matrices(),
+            **self._options(),
             **options,
         )
 
@@ -159,8 +198,10 @@ class Request:
         """The program that ``fit`` certifies. ALPE's weights and a chosen penalty take a fit."""
         if None in self.parameters.values():
             return self.fit(data)[0].problem
-        S = data if self.covariance else inputs.covariance(data, self.center)
-        return Family.checked(S, self.model, **self._matrices()).problem(self.parameters)
+        how = bool(self.covariance), self._sizes, self.center
+        return fitting.family_for(data, self.model, *how, **self._options()).problem(
+            self.parameters
+        )
 
 
 def _locate(name: str) -> tuple[Path, str | None]:

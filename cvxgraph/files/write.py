@@ -65,6 +65,15 @@ def matrix(path: Path, values: Array, labels: Labels, name: str = "precision") -
         rows(path, (line for part in ([["", *names]], body) for line in part))
 
 
+def precision(path: Path, result: Result) -> None:
+    matrix(path, result.precision, result.labels)
+
+
+def residual(path: Path, result: Result) -> None:
+    part = result.residual if result.has_residual else result.low_rank
+    matrix(path, part, result.labels, "residual")
+
+
 def edges(path: Path, result: Result) -> None:
     columns = ["weight", "residual"][: 1 + (result.problem.bound < np.inf)]
     found = result.to_networkx().edges(data=True)

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..problem import inputs
 from ..problem.builtin import MCP, SCAD
 from ..problem.penalties import L1
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN, M_MATRIX, PRECISION, Structure
-from ..problem.terms.named import Floor
+from ..problem.terms.named import Floor, Fused, Group, Latent, LowRankResidual
 from ..solvers import adaptive
 from ..solvers.convex import Start
 from ..solvers.result import Result
@@ -29,6 +31,8 @@ class Model:
     solve: Callable[..., tuple[Result, Start]] | None = None  # if one solve of `state` won't do
     from_mle: bool = False  # its answer depends on its start, which is the unpenalised answer
     in_suite: bool = False
+    limits: tuple[str, ...] = ()  # parameters in the units of Θ. The others are in those of S.
+    groups: bool = False  # it takes a list of covariances
 
 
 def _unchanged(base: Problem) -> Problem:
@@ -47,18 +51,67 @@ def _scad(base: Problem, lam: float, unit: float = 1.0) -> Problem:
     return base.replace(penalty=SCAD(lam, unit=unit))
 
 
-def _lasso(base: Problem, gamma: float, weights: Any = None) -> Problem:
-    return base.replace(penalty=L1(gamma, weights))
+def _diagonal(base: Problem, gamma: float, weights: Any, penalised: bool) -> Any:
+    """Each diagonal entry's ℓ1 weight. Given ``weights``, their own diagonal scales it."""
+    gamma = inputs.number(gamma, "the penalty weight (lam or gamma)") * inputs.flag(
+        penalised, "penalise_diagonal"
+    )
+    return (
+        gamma * inputs.diagonal_weights(weights, base.labels)
+        if gamma and weights is not None
+        else gamma
+    )
+
+
+def _shifted(base: Problem, diagonal: Any) -> Problem:
+    """Θ's diagonal is positive, so its ℓ1 penalty is an addition to that of S."""
+    if not np.any(diagonal):
+        return base
+    shifts = np.multiply.outer(np.reciprocal(base.sizes), np.eye(base.p) * diagonal)
+    return base.on(base.S + shifts.reshape(base.S.shape))
+
+
+def _lasso(
+    base: Problem, gamma: float, weights: Any = None, penalise_diagonal: bool = False
+) -> Problem:
+    return _shifted(base, _diagonal(base, gamma, weights, penalise_diagonal)).replace(
+        penalty=L1(gamma, weights)
+    )
 
 
 def _decomposition(
-    base: Problem, gamma: float, lam: float, floor: float | None = None, weights: Any = None
+    base: Problem, gamma: float, lam: float, floor: float | None = None, **options: Any
 ) -> Problem:
+    problem = _lasso(base, gamma, **options).replace(bound=lam)
     if floor is None:
-        return base.replace(penalty=L1(gamma, weights), bound=lam)
+        return problem
     if base.mask is not None:
         raise ValueError("floor cannot be combined with a mask")
-    return base.replace(term=Floor(gamma, floor, weights), bound=lam)
+    return problem.replace(penalty=None, term=Floor(gamma, floor, options.get("weights")))
+
+
+def _low_rank(base: Problem, gamma: float, lam: float, **options: Any) -> Problem:
+    return _lasso(base, gamma, **options).replace(term=LowRankResidual(lam))
+
+
+def _latent(
+    base: Problem, gamma: float, mu: float, weights: Any = None, penalise_diagonal: bool = False
+) -> Problem:
+    """The weights and the mask are the sparse part's."""
+    diagonal = _diagonal(base, gamma, weights, penalise_diagonal)
+    if base.mask is not None:
+        weights = np.where(
+            base.mask, 1 if weights is None else inputs.weights(weights, base.labels), np.inf
+        )
+    return _shifted(base, diagonal).replace(mask=None, term=Latent(gamma, mu, weights, diagonal))
+
+
+def _joint(
+    base: Problem, gamma: float, lam: float, penalty: str = "group", **options: Any
+) -> Problem:
+    couplings = {"group": Group, "fused": Fused}
+    coupling = couplings[inputs.choice(penalty, "penalty", couplings)](lam)
+    return _lasso(base, gamma, **options).replace(term=coupling)
 
 
 def scaled(base: Problem, multiple: float) -> Problem:
@@ -67,33 +120,39 @@ def scaled(base: Problem, multiple: float) -> Problem:
     return base.replace(penalty=penalty, term=base.term and base.term.times(multiple))
 
 
-_LAM, _GAMMA, _WEIGHTS = ("lam",), ("gamma",), ("weights",)
-MODELS = {
-    model.name: model
-    for model in (
-        Model(
-            "alpe", LAPLACIAN, _LAM, None, grids.alpe, ("q", "eps", "rounds"), adaptive.solve, True
-        ),
-        Model("mle", LAPLACIAN, (), _unchanged, in_suite=True),
-        Model("gle", LAPLACIAN, _LAM, _gle, grids.gle, _WEIGHTS, in_suite=True),
-        Model("mcp", LAPLACIAN, _LAM, _mcp, grids.ngl, ("unit",), from_mle=True),
-        Model("scad", LAPLACIAN, _LAM, _scad, grids.ngl, ("unit",), from_mle=True),
-        Model("glasso", PRECISION, _GAMMA, _lasso, grids.lasso, _WEIGHTS, in_suite=True),
-        Model("m-matrix", M_MATRIX, _GAMMA, _lasso, grids.lasso, _WEIGHTS),
-        Model(
-            *("decompose", PRECISION, ("gamma", "lam"), _decomposition, grids.decomposition),
-            options=("floor", "weights"),
-            in_suite=True,
-        ),
-    )
-}
+_LAM, _BOTH, _LASSO = ("lam",), ("gamma", "lam"), ("weights", "penalise_diagonal")
+_ALPE = "q", "eps", "rounds"
+_RECORDS = [
+    Model("alpe", LAPLACIAN, _LAM, None, grids.alpe, _ALPE, adaptive.solve, from_mle=True),
+    Model("mle", LAPLACIAN, (), _unchanged, in_suite=True),
+    Model("gle", LAPLACIAN, _LAM, _gle, grids.gle, ("weights",), in_suite=True),
+    Model("mcp", LAPLACIAN, _LAM, _mcp, grids.ngl, ("unit",), from_mle=True),
+    Model("scad", LAPLACIAN, _LAM, _scad, grids.ngl, ("unit",), from_mle=True),
+    Model("glasso", PRECISION, ("gamma",), _lasso, grids.lasso, _LASSO, in_suite=True),
+    Model("m-matrix", M_MATRIX, ("gamma",), _lasso, grids.lasso, _LASSO),
+    Model("decompose", PRECISION, _BOTH, _decomposition, grids.decomposition, (*_LASSO, "floor"),
+          in_suite=True, limits=_LAM),
+    Model("low-rank", PRECISION, _BOTH, _low_rank, grids.low_rank, _LASSO,
+          in_suite=True, limits=_LAM),
+    Model("latent", PRECISION, ("gamma", "mu"), _latent, grids.latent, _LASSO, in_suite=True),
+    Model("joint", PRECISION, _BOTH, _joint, grids.joint, (*_LASSO, "penalty"),
+          in_suite=True, groups=True),
+]  # fmt: skip
+MODELS = {model.name: model for model in _RECORDS}
 
 
 def names(wanted: Callable[[Model], Any] = bool) -> list[str]:
     return [name for name, model in MODELS.items() if wanted(model)]
 
 
-def find(name: Any, wanted: Callable[[Model], Any] = bool) -> Model:
+def find(name: Any, wanted: Callable[[Model], Any] = bool, residual: str = "sparse") -> Model:
+    """By its own name, or by its function's name and that function's ``residual``."""
+    if isinstance(name, str):
+        name = name.removesuffix("_glasso").removesuffix("-glasso")
+    if inputs.choice(residual, "residual", ("sparse", "low-rank")) == "low-rank":
+        if name not in ("decompose", residual):
+            raise ValueError(f"residual= goes with model 'decompose', not {name!r}")
+        name = residual
     return MODELS[inputs.choice(name, "model", names(wanted))]
 
 

@@ -15,7 +15,7 @@ from ..problem.problem import Problem
 from ..solvers.convex import Start
 from ..solvers.result import Result
 from ..solvers.run import Settings
-from ..solvers.solve import as_start, attempt
+from ..solvers.solve import as_start, attempt, require_problem
 from . import catalogue
 from .catalogue import Model
 from .grids import Grid, Parameters
@@ -31,26 +31,35 @@ class Family:
     base: Problem
     settings: Settings
     options: dict[str, Any]
+    build: Callable[[Any], Problem] | None = None  # a user's way from S to the base problem
 
     @classmethod
-    def checked(cls, S: Any, model: str | None, mask: Any = None, **options: Any) -> Family:
-        if isinstance(S, Problem):
-            if model is not None or mask is not None:
-                raise ValueError("a Problem has its own model and mask: pass only grid= with it")
-            record, base = catalogue.of_problem(S), S
+    def checked(cls, S: Any, model: Any, mask: Any = None, **options: Any) -> Family:
+        """``model`` is a name, a ``Problem`` to repeat on S, or a function from S to one."""
+        build = None
+        if isinstance(S, Problem) and model is not None:
+            raise ValueError("a Problem is its own model: pass only grid= with it")
+        if isinstance(S, Problem) or isinstance(model, Problem) or callable(model):
+            if mask is not None:
+                raise ValueError("a Problem has its own mask")
+            build = model.on if isinstance(model, Problem) else model
+            require_problem(base := build(S) if build else S)
+            record = catalogue.of_problem(base)
         else:
-            record = catalogue.find(model)
-            base = Problem(S, record.structure, mask=mask)
-            if base.S.ndim > 2:
-                raise ValueError(f"model {model!r} takes one covariance, not several")
+            record = catalogue.find(model, residual=options.pop("residual", "sparse"))
+            sizes = options.pop("sizes", None) if record.groups else None
+            base = Problem(S, record.structure, mask=mask, sizes=sizes)
+            if record.groups != (base.S.ndim > 2):
+                wanted = "a list of covariances" if record.groups else "one covariance, not several"
+                raise ValueError(f"model {model!r} takes {wanted}")
         for name in options:
             inputs.choice(name, "option", ["mask", *_SETTINGS, *record.options])
         settings = Settings.checked(**{k: options.pop(k) for k in _SETTINGS if k in options})
-        return cls(record, base, settings, options)
+        return cls(record, base, settings, options, build)
 
     def on(self, S: Any) -> Family:
         """The same model on other data."""
-        return replace(self, base=self.base.on(S))
+        return replace(self, base=(self.build or self.base.on)(S))
 
     def grid(self, values: Iterable[Any] | None, count: int) -> Grid:
         names = self.model.parameters
@@ -101,7 +110,7 @@ class Family:
 
         def from_previous(parameters: Parameters) -> Result:
             problem, (weight, *others) = self.problem(parameters), parameters.values()
-            solved, start = behind.setdefault(tuple(others), []), None
+            solved, start = behind.setdefault(tuple(others) * problem.plain, []), None
             # Where a concave problem ends depends on its start, so those start afresh.
             if solved and problem.penalty.convex:
                 start = _predict(problem, weight, solved) if problem.plain else solved[-1][1].offer

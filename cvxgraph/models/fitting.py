@@ -16,6 +16,7 @@ from ..problem import inputs
 from ..problem.problem import Problem
 from ..solvers.result import Result
 from .family import Family
+from .sample import Sample
 from .selection import Selection, choose
 
 
@@ -25,7 +26,7 @@ def fit(
     parameters: dict[str, Any],
     *,
     precomputed: bool,
-    n: int | None,
+    n: Any,
     center: bool,
     choosing: dict[str, Any],
     definite: bool = False,
@@ -37,12 +38,26 @@ def fit(
         size = n if precomputed else None
         chosen = choose(data, model, n=size, center=center, fixed=given, **choosing, **options)
         return chosen.result, chosen
-    S = data if precomputed else inputs.covariance(data, center)
-    family = Family.checked(S, model, **options)
+    family = family_for(data, model, precomputed, n, center, **options)
     result = family.solve(given)
-    if definite and not is_definite(result.covariance + result.residual):
+    if (
+        definite
+        and family.model.name == "decompose"
+        and not is_definite(result.covariance + result.residual)
+    ):
         result = family.solve(given | {"floor": _safe_floor(result.problem)})
     return result, None
+
+
+def family_for(
+    data: Any, model: str, precomputed: bool, n: Any, center: bool, **options: Any
+) -> Family:
+    """The model on observations or on covariances. Groups count as their sizes do, if known."""
+    if precomputed and n is None:
+        return Family.checked(data, model, **options)
+    sample = Sample.checked(data, n if precomputed else None, center)
+    sized = {"sizes": sample.sizes} if inputs.is_stack(data) else {}
+    return Family.checked(sample.S, model, **sized, **options)
 
 
 def _safe_floor(problem: Problem) -> float:

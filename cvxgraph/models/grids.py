@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
@@ -51,3 +52,27 @@ def lasso(base: Problem, points: int, **_: Any) -> Grid:
 def decomposition(base: Problem, points: int, **_: Any) -> Grid:
     bounds = [np.inf, *_falling(0.5 / float(np.median(base.S.diagonal())), 0.1, 5)]
     return [each | {"lam": lam} for each in lasso(base, (points + 1) // 2) for lam in bounds]
+
+
+def low_rank(base: Problem, points: int, **_: Any) -> Grid:
+    """1/λ caps the Markov covariance's eigenvalues, so it runs from above S's largest downward."""
+    largest, typical = scipy.linalg.eigvalsh(base.S)[-1], np.median(base.S.diagonal())
+    floors = [0.0, *np.geomspace(1.5 / largest, 0.5 / min(typical, largest / 3), 3).tolist()]
+    return [each | {"lam": lam} for each in lasso(base, (points + 1) // 2) for lam in floors]
+
+
+def latent(base: Problem, points: int, **_: Any) -> Grid:
+    """A factor pays once the slack has an eigenvalue below −μ. Noise alone gives about γ√p."""
+    ratios = base.p**0.5 * np.array([2, 1, 0.5])
+    gammas = lasso(base, (points + 1) // 2)
+    return [each | {"mu": float(ratio * each["gamma"])} for each in gammas for ratio in ratios]
+
+
+def joint(base: Problem, points: int, penalty: str = "group", **_: Any) -> Grid:
+    """Each strength is shared out between sparsity and coupling in three ways."""
+    scale = len(base.sizes) ** 0.5 if penalty == "group" else 1
+    return [
+        {"gamma": (1 - share) * each["gamma"], "lam": share * scale * each["gamma"]}
+        for each in lasso(base, (points + 1) // 2)
+        for share in ((0.1, 0.5, 0.9) if penalty == "group" else (0.1, 0.35, 0.6))
+    ]

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any, TypedDict, Unpack
 
 from ..problem import inputs
+from ..problem.problem import Problem
 from ..solvers.result import Result
 from ..solvers.solve import announce
+from . import catalogue
 from .family import Family
 
 
@@ -69,10 +71,20 @@ def ngl(
 
 
 def glasso(
-    S: Any, gamma: float, *, weights: Any = None, mask: Any = None, **options: Unpack[Options]
+    S: Any,
+    gamma: float,
+    *,
+    weights: Any = None,
+    penalise_diagonal: bool = False,
+    mask: Any = None,
+    **options: Unpack[Options],
 ) -> Result:
-    """The graphical lasso: min −log det Θ + ⟨S, Θ⟩ + γ Σ_{i≠j} weightsᵢⱼ |Θᵢⱼ|."""
-    return announce(_solve(S, "glasso", {"gamma": gamma}, weights=weights, mask=mask, **options))
+    """The graphical lasso: min −log det Θ + ⟨S, Θ⟩ + γ Σ_{i≠j} weightsᵢⱼ |Θᵢⱼ|.
+
+    With ``penalise_diagonal`` the sum covers i = j too, as R's glasso has it.
+    """
+    arguments = {"gamma": gamma, "weights": weights, "penalise_diagonal": penalise_diagonal}
+    return announce(_solve(S, "glasso", arguments, mask=mask, **options))
 
 
 def decompose(
@@ -80,15 +92,87 @@ def decompose(
     gamma: float,
     lam: float,
     *,
+    residual: str = "sparse",
     floor: float | None = None,
     weights: Any = None,
+    penalise_diagonal: bool = False,
     mask: Any = None,
     **options: Unpack[Options],
 ) -> Result:
     """The graphical lasso with every off-diagonal |Θᵢⱼ| ≤ λ, which splits S into Σ_M + Σ_R.
 
     The result has J_M as ``precision``, Σ_M as ``covariance`` and Σ_R as ``residual``.
-    ``floor`` = ε adds the constraint Σ_M + Σ_R ⪰ εI.
+    ``floor`` = ε adds the constraint Σ_M + Σ_R ⪰ εI. With ``residual="low-rank"`` the constraint
+    is Θ ⪰ λI in place of the bound, and Σ_R is semidefinite and of low rank.
     """
-    arguments = {"gamma": gamma, "lam": lam, "floor": floor, "weights": weights}
-    return announce(_solve(S, "decompose", arguments, mask=mask, **options))
+    arguments = {
+        "gamma": gamma,
+        "lam": lam,
+        "weights": weights,
+        "penalise_diagonal": penalise_diagonal,
+    }
+    floored = {} if floor is None else {"floor": floor}
+    return announce(
+        _solve(S, "decompose", arguments, residual=residual, mask=mask, **floored, **options)
+    )
+
+
+def latent_glasso(
+    S: Any,
+    gamma: float,
+    mu: float,
+    *,
+    weights: Any = None,
+    penalise_diagonal: bool = False,
+    mask: Any = None,
+    **options: Unpack[Options],
+) -> Result:
+    """The graphical lasso with hidden variables: ``precision`` = ``sparse`` − ``low_rank``.
+
+    The penalty is γ‖sparse‖₁,off + μ tr(low_rank). The edges, ``weights`` and ``mask`` are those
+    of the sparse part.
+    """
+    arguments = {
+        "gamma": gamma,
+        "mu": mu,
+        "weights": weights,
+        "penalise_diagonal": penalise_diagonal,
+    }
+    return announce(_solve(S, "latent", arguments, mask=mask, **options))
+
+
+def joint_glasso(
+    S: Any,
+    gamma: float,
+    lam: float,
+    penalty: str = "group",
+    *,
+    sizes: Any = None,
+    weights: Any = None,
+    penalise_diagonal: bool = False,
+    mask: Any = None,
+    **options: Unpack[Options],
+) -> Any:
+    """A graphical lasso for each covariance in a list, coupled by a penalty of weight λ.
+
+    "group" is Σ_{i≠j} ‖(Θ₁ᵢⱼ, …, Θ_Kᵢⱼ)‖₂, and "fused" is Σₖ‖Θₖ − Θₖ₋₁‖₁,off. ``sizes`` weights
+    the likelihoods, after scaling to a mean of one. Iterate over the result for each group's.
+    """
+    arguments = {
+        "gamma": gamma,
+        "lam": lam,
+        "weights": weights,
+        "penalise_diagonal": penalise_diagonal,
+    }
+    return announce(
+        _solve(S, "joint", arguments, penalty=penalty, sizes=sizes, mask=mask, **options)
+    )
+
+
+def problem_for(S: Any, model: str, **arguments: Any) -> Problem:
+    """A named model's program, for ``certify``: ``problem_for(S, "latent", gamma=0.1, mu=1)``."""
+    names = catalogue.find(model, residual=arguments.get("residual", "sparse")).parameters
+    if missing := [name for name in names if name not in arguments]:
+        raise ValueError(f"model {model!r} needs {' and '.join(missing)}")
+    parameters = {name: arguments.pop(name) for name in names}
+    return Family.checked(S, model, **arguments).problem(parameters)

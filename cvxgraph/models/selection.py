@@ -10,16 +10,16 @@ import numpy as np
 
 from ..display import Tabular
 from ..errors import NoSolutionError
-from ..numerics import linalg
 from ..numerics.linalg import Array
-from ..numerics.symmetric import invert
 from ..problem import inputs
-from ..problem.points import at
+from ..problem.problem import Problem
 from ..solvers.result import Result
 from ..solvers.solve import announce
 from .family import Family
 from .grids import Parameters, emptying
 from .paths import Path, PathPoint, walk
+from .sample import Sample
+from .scores import parameter_count, total_deviance
 
 _EXTENSIONS = 3  # times that a default grid grows past an end that was chosen
 
@@ -36,31 +36,16 @@ class Selection(Tabular):
     at_edge: bool  # the choice is an end of the grid, so a better one may lie beyond
 
     def rows(self) -> list[tuple[str, str]]:
-        chosen = ", ".join(f"{name} = {value:.6g}" for name, value in self.parameters.items())
+        chosen = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
         edge = ", at the end of the grid" * self.at_edge
         return [("selected", f"{chosen} by {self.criterion}{edge}"), *self.result.rows()]
 
 
-def deviance(result: Result, S: Array) -> float:
-    """−log det Θ + ⟨S, Θ⟩ for the model's overall precision Θ. ∞ if it has none."""
-    if result.problem.bound < np.inf:
-        factor = linalg.cholesky(result.covariance + result.residual)
-        if factor is None:
-            return np.inf
-        return linalg.log_determinant(factor) + float((invert(factor) * S).sum())
-    problem, matrix = result.problem, result.matrix
-    fit = 2 * linalg.dot(matrix.pairs.of(S), matrix.values)
-    return fit + linalg.dot(S.diagonal(), matrix.diagonal) - at(problem, matrix).logdet
-
-
-def extended_bic(result: Result, n: int, sparsity: float = 0.5) -> float:
-    """n × deviance + (log n + 4 × sparsity × log p) × parameters."""
-    problem, count = result.problem, len(result.matrix.pairs)
-    if problem.bound < np.inf and result.residual.any():
-        # A residual frees an entry that the bound holds, and the bound is one parameter more.
-        count = 1 + int(np.triu((result.precision != 0) | (result.residual != 0), 1).sum())
-    price = np.log(n) + 4 * sparsity * np.log(problem.p)
-    return n * deviance(result, problem.S) + price * count
+def extended_bic(result: Result, S: Array, sizes: Array, sparsity: float = 0.5) -> float:
+    """n × deviance + (log n + 4 × sparsity × log p) × edges + log n × low-rank parameters."""
+    p, rank, log_n = result.problem.p, result.rank, np.log(sizes.sum())
+    price = (log_n + 4 * sparsity * np.log(p)) * parameter_count(result)
+    return total_deviance(result, S, sizes) + price + log_n * rank * (p - (rank - 1) / 2)
 
 
 def _scored(points: Sequence[PathPoint], score: Any) -> Array:
@@ -70,21 +55,19 @@ def _scored(points: Sequence[PathPoint], score: Any) -> Array:
 
 
 def _held_out(
-    family: Family, grid: Sequence[Parameters], X: Array, test: Array, center: bool
+    family: Family, grid: Sequence[Parameters], trained: Any, S: Array, sizes: Array
 ) -> Array:
-    train = np.delete(X, test, axis=0)
-    S = inputs.covariance(X[test] - (train.mean(axis=0) if center else 0), center=False)
-    points = walk(family.on(inputs.covariance(train, center)).solver(), grid, progress=False)
-    return len(test) / len(X) * _scored(points, lambda result: deviance(result, S))
+    points = walk(family.on(trained).solver(), grid, progress=False)
+    return _scored(points, lambda result: total_deviance(result, S, sizes))
 
 
 def select(
     X: Any,
-    model: str = "alpe",
+    model: Any = "alpe",
     grid: Iterable[Any] | None = None,
     *,
     criterion: str = "ebic",
-    n: int | None = None,
+    n: Any = None,
     center: bool = True,
     folds: int = 5,
     n_jobs: int | None = None,
@@ -107,10 +90,10 @@ def select(
 
 def choose(
     X: Any,
-    model: str = "alpe",
+    model: Any = "alpe",
     grid: Iterable[Any] | None = None,
     criterion: str = "ebic",
-    n: int | None = None,
+    n: Any = None,
     center: bool = True,
     folds: int = 5,
     n_jobs: int | None = None,
@@ -121,21 +104,18 @@ def choose(
 ) -> Selection:
     """``select`` without its warning."""
     inputs.choice(criterion, "criterion", ("ebic", "cv"))
-    if n is None:
-        rows = inputs.observations(X)[0]
-        if len(rows) == rows.shape[1] > 1 and np.allclose(rows, rows.T, atol=0):
-            raise ValueError(
-                "X is square and symmetric, like a covariance. To choose from one, give its number "
-                'of observations: n=, or covariance="precomputed" and n_samples= for an estimator'
-            )
-        size, S = len(rows), inputs.covariance(X, center)
-        if criterion == "cv" and inputs.count(folds, "folds", 2) > size:
-            raise ValueError(f"{folds} folds need at least as many observations, not {size}")
-    elif criterion == "cv":
-        raise ValueError("cross-validation needs observations, not a covariance: use 'ebic'")
-    else:
-        size, S = inputs.count(n, "n", 1), X
-    family = Family.checked(S, model, **options)
+    if isinstance(X, Problem):
+        X, model = X.S, X
+    sample = Sample.checked(X, n, center)
+    sizes, splits = np.array(sample.sizes), list(sample.folds(folds)) if criterion == "cv" else []
+    if isinstance(model, str) and len(sizes) > 1:
+        options.setdefault("sizes", sample.sizes)
+    family = Family.checked(sample.S, model, **options)
+    shown = {
+        k: v
+        for k, v in options.items()
+        if k in ("penalty", "residual", "penalise_diagonal", "sizes")
+    }
     solve, weight, pinned = family.solver(), family.model.parameters[0], fixed or {}
     for name in pinned:
         inputs.choice(name, "parameter", family.model.parameters)
@@ -144,15 +124,18 @@ def choose(
         distinct = {tuple((each | pinned).values()): each | pinned for each in wanted}
         solved = walk(solve, list(distinct.values()), progress)
         if criterion == "ebic":
-            return solved, _scored(solved, lambda result: extended_bic(result, size))
+            return solved, _scored(
+                solved, lambda result: extended_bic(result, family.base.S, sizes)
+            )
         from joblib import Parallel, delayed
 
         by_fold = Parallel(n_jobs)(
-            delayed(_held_out)(family, list(distinct.values()), rows, test, center)
-            for test in np.array_split(np.arange(size), folds)
+            delayed(_held_out)(family, list(distinct.values()), *split) for split in splits
         )
-        valid = _scored(solved, lambda result: deviance(result, family.base.S)) < np.inf
-        return solved, np.where(valid, sum(by_fold), np.inf)
+        valid = (
+            _scored(solved, lambda result: total_deviance(result, family.base.S, sizes)) < np.inf
+        )
+        return solved, np.where(valid, sum(by_fold) / sizes.sum(), np.inf)
 
     solved, scores = evaluate(family.grid(grid, points))
     for attempts_left in range(_EXTENSIONS * (grid is None), -1, -1):
@@ -174,7 +157,7 @@ def choose(
             "fold, or a positive definite covariance. Try a stronger penalty."
         )
     parameters = next(point.parameters for point in solved if point.result is result)
-    return Selection(result, parameters, criterion, Path(solved), scores, bool(direction))
+    return Selection(result, parameters | shown, criterion, Path(solved), scores, bool(direction))
 
 
 def _first_best(scores: Array) -> int:

@@ -43,6 +43,12 @@ def count(value: Any, name: str, least: int = 0) -> int:
     return int(value)
 
 
+def flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False: got {value!r}")
+    return bool(value)
+
+
 def choice(value: Any, name: str, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"unknown {name} {value!r}: choose from {', '.join(map(repr, options))}")
@@ -233,6 +239,14 @@ def weights(values: Any, labels: Labels) -> Array:
     return matrix
 
 
+def diagonal_weights(values: Any, labels: Labels) -> Array:
+    name = "the weights matrix"
+    diagonal = aligned(square_array(values, name), labels_of(values), name, labels).diagonal()
+    if not (np.isfinite(diagonal).all() and diagonal.min() >= 0):
+        raise ValueError("with penalise_diagonal, the weights' diagonal must be finite and ≥ 0")
+    return diagonal
+
+
 def observations(X: Any) -> tuple[Array, Labels | None]:
     labels, array = labels_of(X), real_array(X, "X")
     if array.ndim != 2 or not array.size:
@@ -240,6 +254,24 @@ def observations(X: Any) -> tuple[Array, Labels | None]:
     memory.require_order(array.shape[1])
     require_finite(array, "X", labels)
     return array, labels
+
+
+def matched_observations(groups: Sequence[Any]) -> tuple[Array, ...]:
+    """Each group's rows, with its columns in the order of the first group's."""
+    matched, first = [], labels_of(groups[0])
+    for k, group in enumerate(groups):
+        rows, labels = observations(group)
+        if len(rows) == rows.shape[1] > 1 and np.allclose(rows, rows.T, atol=0):
+            raise ValueError(
+                "X is square and symmetric, like a covariance. To choose from one, give its number "
+                'of observations: n=, or covariance="precomputed" and n_samples= for an estimator'
+            )
+        if first and labels and labels != first:
+            if set(labels) != set(first):
+                raise ValueError(f"group {k} has other columns than the first group has")
+            rows = rows[:, [*map(labels.index, first)]]
+        matched.append(rows)
+    return tuple(matched)
 
 
 def labelled(matrix: Array, labels: Labels | None) -> Any:

@@ -108,6 +108,8 @@ class Problem(Frozen):
     def on(self, S: Any) -> Problem:
         """The same program on other data for the same variables."""
         array = inputs.covariances(S, self._labels, None)[0]
+        if array.shape != self.S.shape:
+            raise ValueError(f"the problem is for data of shape {self.S.shape}, not {array.shape}")
         return copy.copy(self)._with_data(array, self._labels)._with(term=self.term)
 
     def restrict(self, block: Array) -> Problem:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ..checker.check import check
 from ..checker.points import Dual
 from ..numerics import memory
-from ..numerics.linalg import Array
 from ..problem.problem import Problem
-from . import duals, programs, starts
+from . import coupled, duals, programs, splitting, starts
 from .programs import Program
 from .run import Offers, Run, Settings
 from .snapping import snapped
 
 _SPELL, _ITERATIONS = 1000, 50_000
+_NOISE = 1e-6  # of an entry's scale: what a conic solver leaves in place of a zero
 _SCS_INTERRUPTED = -5
 
 
@@ -27,7 +31,7 @@ def require_memory(method: str, problem: Problem) -> None:
     memory.require(size, f"method {method!r} at p = {problem.p}", f"Use method {others}.")
 
 
-def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Array]]:
+def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Any]]:
     """Ever more accurate answers, each with the iterations spent so far.
 
     SCS's residuals say little about the gap, so it runs in spells, each resuming the last.
@@ -66,6 +70,9 @@ def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Array]]
 
 def offers(problem: Problem, warm: Any, run: Run) -> Offers:
     """The start is not passed on. It serves only if the solver gives nothing feasible."""
+    if not problem.plain:
+        yield from _coupled_offers(problem, warm, run)
+        return
     point, iterations = starts.start(problem, warm).exact(), 0
     run.record(0, point, point.objective(problem))
     for iterations, answer in (
@@ -77,3 +84,22 @@ def offers(problem: Problem, warm: Any, run: Run) -> Offers:
             if found.primal is not None:
                 yield found.primal, found.dual_point or Dual([None])
     run.must_stop(iterations, _ITERATIONS)
+
+
+def _coupled_offers(problem: Problem, warm: Any, run: Run) -> Offers:
+    """The answer is the conic solver's. Only the dual point that judges it comes from splitting."""
+    aside = Run(problem, replace(run.settings, tol=run.aim, max_iter=None), run.advance)
+    own, dual = next(splitting.offers(problem, warm, aside))
+    root = np.sqrt(np.mean([theta.diagonal for theta in own.matrices], axis=0))
+    run.record(0, None, np.inf)
+    iterations = 0
+    for iterations, (thetas, variables) in answers(coupled.program(problem, root), run.settings):
+        for least in _NOISE, 0:
+            primal = coupled.cleaned(problem, thetas, variables, least)
+            found = check(problem, primal, dual, run.settings.tol)
+            run.record(iterations, None, found.objective, (found.gap, found.lower_bound))
+            yield primal, dual
+            if found.passed:
+                break
+    if run.must_stop(iterations, _ITERATIONS) or not iterations:
+        yield splitting.unproved(problem)

@@ -21,7 +21,7 @@ from ..problem.structures import LAPLACIAN, M_MATRIX
 
 class Program(NamedTuple):
     conic: Any  # an unsolved cvxpy.Problem
-    answer: Callable[[], Array]  # once it is solved: Θ, or the dual's Z, in the caller's units
+    answer: Callable[[], Any]  # once it is solved: Θ, or the dual's Z, in the caller's units
 
 
 def primal(problem: Problem) -> Program:
@@ -36,7 +36,7 @@ def dual(problem: Problem) -> Program:
     return (_laplacian if laplacian else _precision)(problem, dual=True)
 
 
-def _weights_and_mask(problem: Problem) -> tuple[Array, Array]:
+def weights_and_mask(problem: Problem) -> tuple[Array, Array]:
     """The finite p × p weights, and the allowed pairs."""
     weights = problem.weights.rows(slice(None)) * np.ones((problem.p,) * 2)
     mask = (weights < np.inf) & (True if problem.mask is None else problem.mask)
@@ -45,7 +45,7 @@ def _weights_and_mask(problem: Problem) -> tuple[Array, Array]:
 
 def _linear_part(problem: Problem) -> tuple[Array, Array]:
     """The weights of the ℓ1 term that the reference is given, and the allowed pairs."""
-    weights, mask = _weights_and_mask(problem)
+    weights, mask = weights_and_mask(problem)
     return weights * (problem.penalty.slope_at_zero if problem.penalty.linear else 0.0), mask
 
 
@@ -56,9 +56,7 @@ def with_penalty(problem: Problem, conic: Any, entries: Any, units: Array | floa
     if problem.penalty.linear:
         return conic
     t = cp.Variable(entries.size, nonneg=True)
-    weights = problem.structure.multiplicity * Pairs.all(problem.p).of(
-        _weights_and_mask(problem)[0]
-    )
+    weights = problem.structure.multiplicity * Pairs.all(problem.p).of(weights_and_mask(problem)[0])
     term = cp.sum(cp.multiply(weights, problem.penalty.expression(cp.multiply(units, t))))
     magnitudes = -entries == t if problem.structure.attractive else cp.abs(entries) <= t
     return conic + cp.Problem(cp.Minimize(term), [magnitudes])

@@ -1,17 +1,18 @@
 """A decomposition's residual Σ_R, which is the multiplier of the constraint on Θ."""
 
 import numpy as np
+import scipy.linalg
 
 from ..checker.certificate import Certificate
 from ..numerics.linalg import Array
-from ..numerics.sparse import Pairs
+from ..numerics.sparse import Pairs, SparseSymmetric
 from ..numerics.symmetric import is_definite
 from ..problem.problem import Problem
-from ..problem.terms.named import Floor
+from ..problem.terms.named import Floor, LowRankResidual
 
 
 def has_residual(problem: Problem) -> bool:
-    return problem.bound < np.inf
+    return problem.bound < np.inf or isinstance(problem.term, LowRankResidual)
 
 
 def term_gradient(certificate: Certificate) -> Array | None:
@@ -21,10 +22,27 @@ def term_gradient(certificate: Certificate) -> Array | None:
     return plane.gradient if plane else None
 
 
+def linearised(certificate: Certificate, group: int) -> Problem:
+    gradient = term_gradient(certificate)
+    return certificate.problem.part(group, None if gradient is None else gradient[group])
+
+
+def multipliers(certificate: Certificate) -> list[Array]:
+    term, dual = certificate.problem.term, certificate.dual_point
+    return term.prices(dual.multipliers) if term and dual and dual.multipliers is not None else []
+
+
+def rank(matrix: Array, theta: SparseSymmetric, power: int) -> int:
+    """Of a semidefinite matrix in the units of Θ to a power, but for rounding."""
+    root = theta.diagonal ** (-power / 2)
+    return int((scipy.linalg.eigvalsh(matrix * np.outer(root, root)) > 1e-6).sum())
+
+
 def residual(certificate: Certificate, group: int, covariance: Array) -> Array:
     assert certificate.primal is not None
-    gradient, matrix = term_gradient(certificate), certificate.primal.matrices[group]
-    problem = certificate.problem.part(group, None if gradient is None else gradient[group])
+    if isinstance(certificate.problem.term, LowRankResidual):
+        return next(iter(multipliers(certificate)), np.full_like(covariance, np.nan))
+    problem, matrix = linearised(certificate, group), certificate.primal.matrices[group]
     pairs = (
         matrix.pairs[matrix.magnitudes >= problem.bound] if problem.bound else Pairs.all(problem.p)
     )

@@ -18,6 +18,7 @@ from ..numerics.sparse import SparseSymmetric
 from ..problem import points
 from ..problem.inputs import Labels, labelled
 from ..problem.problem import Problem
+from ..problem.terms.named import Latent, LowRankResidual
 from . import residuals
 from .run import Offer, Step
 
@@ -58,7 +59,37 @@ class Result(Tabular):
     @property
     def graph_matrix(self) -> SparseSymmetric:
         """The matrix whose nonzeros are the edges."""
-        return self.matrix
+        latent = isinstance(self.problem.term, Latent)
+        return SparseSymmetric.from_dense(self.sparse) if latent else self.matrix
+
+    @property
+    def variables(self) -> dict[str, Array]:
+        """The term's extra variables, by name."""
+        return {name: value.copy() for name, value in self._primal.variables.items()}
+
+    @property
+    def multipliers(self) -> list[Array]:
+        """The multiplier of each of the problem's ``constraints``, as CVXPY's dual values are."""
+        return residuals.multipliers(self.certificate)
+
+    @property
+    def low_rank(self) -> Array:
+        """What latent variables take from the precision matrix. Zero in other models."""
+        latent = isinstance(self.problem.term, Latent)
+        return self.variables["L"] if latent else np.zeros_like(self.precision)
+
+    @property
+    def sparse(self) -> Array:
+        """``precision`` + ``low_rank``: the graph given the latent variables."""
+        return self.precision + self.low_rank
+
+    @property
+    def rank(self) -> int:
+        """Of ``low_rank``, or of a low-rank ``residual``."""
+        if isinstance(self.problem.term, LowRankResidual):
+            return residuals.rank(self.residual, self.matrix, -1)
+        latent = isinstance(self.problem.term, Latent)
+        return residuals.rank(self.low_rank, self.matrix, 1) if latent else 0
 
     @property
     def objective(self) -> float:
@@ -85,6 +116,11 @@ class Result(Tabular):
     def covariance(self) -> Array:
         """The inverse of ``precision`` (Σ_M), or its pseudo-inverse for a Laplacian."""
         return self._covariance.copy()
+
+    @property
+    def linearised(self) -> Problem:
+        """The plain problem that this matrix solves, with any term replaced by its plane."""
+        return residuals.linearised(self.certificate, self.group)
 
     @property
     def has_residual(self) -> bool:
@@ -145,6 +181,8 @@ class Result(Tabular):
         size = f"{self.problem.p} variables, {self.edge_count} edges"
         if self.problem.bound < np.inf:
             size += f", {np.count_nonzero(self.residual) // 2} residual edges"
+        if isinstance(self.problem.term, Latent | LowRankResidual):
+            size += f", and a part of rank {self.rank}"
         return size
 
     def rows(self) -> list[tuple[str, str]]:
@@ -176,6 +214,16 @@ class JointResult(Result):
     residual = property(lambda self: self._stack("residual"))
     overall_covariance = property(lambda self: self._stack("overall_covariance"))
     edge_count = property(lambda self: sum(group.edge_count for group in self))
+
+    def plot(self, kind: str = "graph", **options: Any) -> Any:
+        """A panel for each group. Returns their axes."""
+        from .. import plots
+
+        return (
+            plots.draw(self, kind, **options)
+            if kind == "convergence"
+            else plots.side_by_side(list(self), kind, **options)
+        )
 
     def _for_one_group(self) -> Any:
         raise ValueError("a joint result has a graph for each group: ask result[k], or iterate")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..problem import inputs
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
 from .certify import certify
-from .planted import Planted, planted, suite_model
+from .planted import planted, suite_model
 
 Solver = Callable[..., Any]
 SIZES = (8, 24)
@@ -36,11 +36,19 @@ class Case:
     optimum: Array | None = None
     weights: Array | None = None
     recipe: str = ""  # how to run this case alone
+    options: Mapping[str, Any] = field(default_factory=dict)  # which variant of the model
 
     @property
     def problem(self) -> Problem:
         weighted = {} if self.weights is None else {"weights": self.weights}
-        return Family.checked(self.S, self.model, **weighted).problem(self.parameters)
+        return Family.checked(self.S, self.model, **weighted, **self.options).problem(
+            self.parameters
+        )
+
+    @property
+    def order(self) -> int:
+        """The number of variables, over all matrices."""
+        return self.S.size // self.S.shape[-1]
 
     def call(self, solver: Solver) -> Any:
         """The solver's answer. It gets copies, so it may overwrite them."""
@@ -106,32 +114,69 @@ class Outcome:
 
 
 def cases(
-    model: str, *, weights: bool = False, sizes: Sequence[int] = SIZES, seed: int = 0
+    model: str,
+    *,
+    weights: bool = False,
+    sizes: Sequence[int] = SIZES,
+    seed: int = 0,
+    **variant: Any,
 ) -> list[Case]:
-    """The suite for "mle", "gle", "glasso" or "decompose", with a planted case of each size.
+    """The suite for a model, with a planted case of each size.
 
     ``weights`` adds cases that pass the solver a matrix of per-pair weights as ``weights=``.
+    ``penalise_diagonal``, ``residual`` and ``penalty`` say which variant of the model it solves.
     """
-    suite_model(model)
-    found = [*_closed_forms(model), *_planted(model, weights, sizes, seed), *_sampled(model, seed)]
-    seeded = f", seed={seed}" * bool(seed)
+    record = suite_model(model, variant.get("residual", "sparse"))
+    options = {
+        key: value for key, value in variant.items() if key != "residual" and value is not False
+    }
+    for key in options:
+        inputs.choice(key, "option", {"penalise_diagonal", "penalty"}.intersection(record.options))
+    name, penalty = record.name, options.get("penalty", "group")
+    found = [
+        *_closed_forms(name),
+        *_planted(name, weights, sizes, seed, penalty),
+        *_sampled(name, seed),
+    ]
+    if options.get("penalise_diagonal"):
+        found = [*map(_with_diagonal_penalised, found)]
+    given = "".join(f", {k}={v!r}" for k, v in (variant | ({"seed": seed} if seed else {})).items())
     return [
-        replace(each, recipe=f"cvxgraph.case({model!r}, {each.name!r}{seeded}).run(solver)")
+        replace(
+            each,
+            options=options,
+            recipe=f"cvxgraph.case({model!r}, {each.name!r}{given}).run(solver)",
+        )
         for each in found
     ]
 
 
-def case(model: str, name: str, seed: int = 0) -> Case:
+def case(model: str, name: str, seed: int = 0, **variant: Any) -> Case:
     """One case, by the name that a report gives it."""
     sizes = list(SIZES)
     with contextlib.suppress(ValueError):
         sizes.append(int(name.removeprefix("planted-")))
-    named = {each.name: each for each in cases(model, weights=True, sizes=sizes, seed=seed)}
+    named = {c.name: c for c in cases(model, weights=True, sizes=sizes, seed=seed, **variant)}
     return named[inputs.choice(name, "case", named)]
 
 
-def _parameters(model: str, weight: float, bound: float) -> dict[str, float]:
-    return dict(zip(suite_model(model).parameters, (weight, bound), strict=False))
+def _with_diagonal_penalised(each: Case) -> Case:
+    """The formulas for the optimum no longer hold. The checker needs none."""
+    weights = None if each.weights is None else each.weights + np.eye(len(each.weights))
+    return replace(each, optimum=None, weights=weights)
+
+
+def _parameters(model: str, weight: float, second: float) -> dict[str, float]:
+    return dict(zip(suite_model(model).parameters, (weight, second), strict=False))
+
+
+def _case(
+    name: str, model: str, S: Array, parameters: dict[str, float], optimum: Any = None
+) -> Case:
+    """A joint model gets S twice, which gives the same answer twice when there is no coupling."""
+    if suite_model(model).groups:
+        S, optimum = np.array([S, S]), None if optimum is None else np.array([optimum] * 2)
+    return Case(name, model, S, parameters, optimum)
 
 
 def _closed_forms(model: str) -> Iterator[Case]:
@@ -149,47 +194,54 @@ def _closed_forms(model: str) -> Iterator[Case]:
         exact = np.linalg.pinv(chain, hermitian=True)
         yield Case("weak-edge", model, exact, _parameters(model, 0.0, 0), chain)
         return
-    x = min(0.7 / 0.51, parameters.get("lam", np.inf))
-    diagonal = (1 + np.sqrt(1 + 4 * x * x)) / 2
-    yield Case("two-variables", model, S, parameters, np.array([[diagonal, -x], [-x, diagonal]]))
-    yield Case("diagonal", model, np.diag([1, 2, 4.0]), parameters, np.diag([1, 0.5, 0.25]))
+    # With these values of its second parameter, each model is the graphical lasso.
+    slack, idle = {"decompose": (1.0, 10.0), "latent": (10.0, 10.0)}.get(model, (0.0, 0.0))
+    x = min(0.7 / 0.51, slack if model == "decompose" else np.inf)
+    diagonal, parameters = (1 + np.sqrt(1 + 4 * x * x)) / 2, _parameters(model, 0.1, slack)
+    yield _case("two-variables", model, S, parameters, np.array([[diagonal, -x], [-x, diagonal]]))
+    yield _case("diagonal", model, np.diag([1, 2, 4.0]), parameters, np.diag([1, 0.5, 0.25]))
     S = 0.5 ** np.abs(np.subtract.outer(range(5), range(5)))
-    yield Case("no-penalty", model, S, _parameters(model, 0.0, 10.0), np.linalg.inv(S))
-    yield Case("large-penalty", model, S, _parameters(model, 0.6, 1.0), np.eye(5))
-    if len(parameters) > 1:
+    yield _case("no-penalty", model, S, _parameters(model, 0.0, idle), np.linalg.inv(S))
+    yield _case("large-penalty", model, S, _parameters(model, 0.6, slack), np.eye(5))
+    if model == "decompose":
         yield Case("zero-bound", model, S, _parameters(model, 0.1, 0.0), np.eye(5))
 
 
-def _planted(model: str, weights: bool, sizes: Sequence[int], seed: int) -> Iterator[Case]:
-    def named(name: str, instance: Planted) -> Case:
-        return Case(name, model, *instance)
+def _planted(
+    model: str, weights: bool, sizes: Sequence[int], seed: int, penalty: str
+) -> Iterator[Case]:
+    def named(name: str, p: int, draw: int, **kind: Any) -> Case:
+        return Case(name, model, *planted(model, p, (seed, draw), penalty=penalty, **kind))
 
     for p in sizes:
-        yield named(f"planted-{p}", planted(model, p, (seed, p)))
-    yield named("degenerate", planted(model, 12, (seed, 1), degenerate=True))
-    yield named("ill-conditioned", planted(model, 10, (seed, 2), spread=300))
+        yield named(f"planted-{p}", p, p)
+    yield named("degenerate", 12, 1, degenerate=True)
+    yield named("ill-conditioned", 10, 2, spread=300)
     if weights and "weights" in suite_model(model).options:
-        yield named("weighted", planted(model, 12, (seed, 3), weighted=True))
-        yield named(
-            "weighted-degenerate", planted(model, 9, (seed, 4), weighted=True, degenerate=True)
-        )
-    S, parameters, optimum, _ = planted(model, 10, (seed, 5))
-    order = np.ix_(*[np.random.default_rng(seed).permutation(10)] * 2)
-    yield Case("unpermuted", model, S, parameters, optimum)
-    yield Case("permuted", model, S[order], parameters, optimum[order])
+        yield named("weighted", 12, 3, weighted=True)
+        yield named("weighted-degenerate", 9, 4, weighted=True, degenerate=True)
+    yield (plain := named("unpermuted", 10, 5))
+    S, optimum, limits = plain.S, np.array(plain.optimum), suite_model(model).limits
+    i, j = np.ix_(*[np.random.default_rng(seed).permutation(10)] * 2)
+    yield Case("permuted", model, S[..., i, j], plain.parameters, optimum[..., i, j])
     for name, c in ("small-units", 1e-8), ("large-units", 1e8):
-        weight, bound = next(iter(parameters.values()), 0), parameters.get("lam", 0)
-        yield Case(name, model, c * S, _parameters(model, c * weight, bound / c), optimum / c)
+        scaled = {k: v / c if k in limits else c * v for k, v in plain.parameters.items()}
+        yield Case(name, model, c * S, scaled, optimum / c)
 
 
 def _sampled(model: str, seed: int) -> Iterator[Case]:
-    rng, p = np.random.default_rng(seed), 12
-    mixing = np.eye(p) + 0.6 * np.eye(p, k=1) - 0.4 * np.eye(p, k=3)
+    rng, p, parameters = np.random.default_rng(seed), 12, _parameters(model, 0.15, 0.25)
+    mixing, groups = (
+        np.eye(p) + 0.6 * np.eye(p, k=1) - 0.4 * np.eye(p, k=3),
+        suite_model(model).groups,
+    )
     for name, n in ("many-observations", 10 * p), ("n-equals-p", p), ("n-below-p", p // 2):
-        S = inputs.covariance(rng.standard_normal((n, p)) @ mixing)
-        yield Case(name, model, S, _parameters(model, 0.15, 0.25))
+        S = np.array(
+            [inputs.covariance(rng.standard_normal((n, p)) @ mixing) for _ in range(1 + 3 * groups)]
+        )
+        yield Case(name, model, S if groups else S[0], parameters)
     x = rng.permutation(np.cumsum(rng.uniform(0.1, 0.2, 8)) + 0.5) * (-1) ** np.arange(8)
     path = np.zeros((8, 8))
     path[x.argsort()[1:], x.argsort()[:-1]] = np.diff(np.sort(x)) ** -2
     optimum = generators.laplacian(path + path.T) if model == "mle" else None
-    yield Case("one-observation", model, np.outer(x, x), _parameters(model, 0.15, 0.25), optimum)
+    yield _case("one-observation", model, np.outer(x, x), parameters, optimum)

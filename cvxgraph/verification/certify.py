@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..problem.problem import Problem
 from ..solvers import duals
 from ..solvers.solve import require_problem
 from . import candidates
+from .coupled import certify_coupled
 from .dual_pairs import certify_dual_pair
 from .hints import diagnose
 from .polish import NEGLIGIBLE, polished
@@ -30,6 +32,7 @@ def certify(
     tol: float = 1e-6,
     *,
     dual: Any = None,
+    variables: Mapping[str, Any] | None = None,
     polish: bool = True,
     hints: bool = True,
 ) -> Certificate:
@@ -39,12 +42,19 @@ def certify(
     weight vector, or a decomposition's dual pair as a tuple (Σ_M, Σ_R). The verdict is "optimal"
     if the gap is at most ``tol`` × p. By default the problem is solved to make the gap tight;
     pass a ``dual`` point Z or ``polish=False`` for a gap that is as sound but may be looser.
+    A term's extra ``variables`` are found if they are not given.
     """
     require_problem(problem)
     tol = inputs.number(tol, "tol", positive=True)
     size = 30 * problem.S.nbytes
     memory.require(size, "Certifying a candidate", "Certify independent blocks apart.")
     existence.require_data(problem)
+    if not problem.plain:
+        if dual is not None:
+            raise ValueError("dual= cannot bound a term, which needs multipliers too: leave it out")
+        return certify_coupled(problem, matrix, tol, variables, polish)
+    if variables:
+        raise ValueError("the problem has no term, and so no extra variables")
     if inputs.is_stack(matrix) and len(matrix) == 2:
         return certify_dual_pair(problem, matrix[0], matrix[1], tol)
     array = candidates.as_matrix(problem, matrix)

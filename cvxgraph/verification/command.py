@@ -14,24 +14,28 @@ from typing import Any
 import numpy as np
 import psutil
 
-from ..files import read_matrix
+from ..files import read_matrix, read_table
 from ..numerics.linalg import Array
 from ..problem import inputs
 from . import planted
 
 
 class Command:
-    """Runs a command line with {S}, {out}, {lam}, {gamma} and {weights} filled in.
+    """Runs a command line with {S}, {out}, {weights} and the model's numbers filled in.
 
     A command without placeholders gets S's file, the model's numbers and the output file appended.
+    Several matrices go in one file, one below another.
     """
 
-    def __init__(self, command: str, model: str, time_limit: float = 60) -> None:
+    def __init__(
+        self, command: str, model: str, time_limit: float = 60, penalise_diagonal: bool = False
+    ) -> None:
+        self._spares_diagonal = not penalise_diagonal
         self.words, self.names = shlex.split(command), planted.suite_model(model).parameters
         self.time_limit = inputs.number(time_limit, "the time limit", positive=True)
         if not self.words or shutil.which(self.words[0]) is None:
             raise ValueError(f"cannot find the program to run in {command!r}")
-        used = set(re.findall(r"\{(S|out|lam|gamma|weights)\}", command))
+        used = set(re.findall(r"\{(S|out|lam|gamma|mu|weights)\}", command))
         needed = ["S", *self.names, "out"]
         if not used:
             self.words += [f"{{{name}}}" for name in needed]
@@ -43,9 +47,13 @@ class Command:
     def __call__(self, S: Array, *numbers: float, weights: Array | None = None) -> Any:
         with tempfile.TemporaryDirectory(prefix="cvxgraph-") as folder:
             files = {name: Path(folder, f"{name}.csv") for name in ("S", "weights", "out", "log")}
-            np.savetxt(files["S"], S, "%.17g", ",")
+            p = S.shape[-1]
+            np.savetxt(files["S"], S.reshape(-1, p), "%.17g", ",")
             np.savetxt(
-                files["weights"], 1 - np.eye(len(S)) if weights is None else weights, "%.17g", ","
+                files["weights"],
+                1 - np.eye(p) * self._spares_diagonal if weights is None else weights,
+                "%.17g",
+                ",",
             )
             values = files | dict(zip(self.names, map(float, numbers), strict=True))
             pattern = re.compile(rf"\{{({'|'.join(['S', 'weights', 'out', *self.names])})\}}")
@@ -54,6 +62,8 @@ class Command:
             )
             if not files["out"].exists():
                 raise RuntimeError("the program wrote nothing to its output file")
+            if S.ndim > 2:
+                return read_table(files["out"]).to_numpy().reshape(-1, p, p)
             return read_matrix(files["out"])
 
     def _run(self, words: list[str], log: Path) -> None:

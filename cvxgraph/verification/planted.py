@@ -18,8 +18,8 @@ from ..problem import inputs
 from ..problem.structures import LAPLACIAN
 
 
-def suite_model(name: str) -> Model:
-    return catalogue.find(name, lambda model: model.in_suite)
+def suite_model(name: str, residual: str = "sparse") -> Model:
+    return catalogue.find(name, lambda model: model.in_suite, residual)
 
 
 class Planted(NamedTuple):
@@ -37,13 +37,15 @@ def planted(
     weighted: bool = False,
     degenerate: bool = False,
     spread: float = 1.0,
+    penalty: str = "group",
+    residual: str = "sparse",
 ) -> Planted:
-    """An instance of "mle", "gle", "glasso" or "decompose", with a positive definite S.
+    """An instance of any model in the suite, with a positive definite S. "joint" has three.
 
     ``degenerate`` puts a third of the zeros exactly on the brink of becoming edges.
     ``spread`` is the ratio by which edge weights (Laplacian) or variances (precision) may differ.
     """
-    record = suite_model(model)
+    record, _ = suite_model(model, residual), inputs.choice(penalty, "penalty", ("group", "fused"))
     rng, p = np.random.default_rng(seed), inputs.count(p, "p", 3)
 
     def symmetric(low: float, high: float) -> Array:
@@ -68,13 +70,49 @@ def planted(
 
     signs, root = np.sign(symmetric(-1, 1)), spread ** rng.uniform(0, 0.5, p)
     off = edges * signs * symmetric(0.3, 1) / np.outer(root, root)
-    bound = float(np.quantile(np.abs(off[edges]), 0.7)) if "lam" in record.parameters else np.inf
+    bound = float(np.quantile(np.abs(off[edges]), 0.7)) if record.name == "decompose" else np.inf
     held, off = np.abs(off) >= bound, off.clip(-bound, bound)
     theta = off + np.diag((0.5 - np.linalg.eigvalsh(off * np.outer(root, root))[0]) / root**2)
     slack = (
         weights * signs * np.where(edges | brink, 1 + held * symmetric(0.5, 2), symmetric(0, 0.8))
     )
+    if record.groups:
+        return _joint(rng, theta, slack, weights, penalty)._replace(
+            weights=weights if weighted else None
+        )
     gamma = 0.9 / np.abs(np.linalg.eigvals(theta @ slack)).max()
-    S = np.linalg.inv(theta) - gamma * slack
-    parameters = dict(zip(record.parameters, (float(gamma), bound), strict=False))
+    second, residual_part = bound, np.zeros((p, p))
+    if record.name == "latent":  # L lies in the null space of γ·slack + μI
+        values, vectors = np.linalg.eigh(gamma * slack)
+        second, v = -values[0], vectors[:, 0]
+        theta = theta - 0.5 * np.outer(v, v) / (v @ np.linalg.solve(theta, v))
+    elif record.name == "low-rank":  # Σ_R lies in the null space of Θ − λI
+        values, vectors = np.linalg.eigh(theta)
+        second, residual_part = values[0], np.outer(vectors[:, 0], vectors[:, 0]) / values[0]
+    S = np.linalg.inv(theta) - gamma * slack + residual_part
+    parameters = dict(zip(record.parameters, (float(gamma), float(second)), strict=False))
     return Planted((S + S.T) / 2, parameters, theta, weights if weighted else None)
+
+
+def _joint(
+    rng: np.random.Generator, theta: Array, slack: Array, weights: Array, penalty: str
+) -> Planted:
+    """Three matrices, each with a share of Θ's entries: none, half or all. λ equals γ."""
+    p, diagonal = len(theta), np.diag(theta.diagonal())
+    shares = np.triu(rng.choice([0, 0.5, 1, 1], (3, p, p)), 1)
+    off = (theta - diagonal) * (shares + shares.swapaxes(1, 2))
+    root = np.sqrt(theta.diagonal())
+    least = np.linalg.eigvalsh(off / np.outer(root, root)).min()
+    thetas, inside = off + diagonal * max(0.3 - least, 1), np.sign(slack) / 2
+    if penalty == "group":
+        norms = np.linalg.norm(off, axis=0)
+        coupling = off / np.where(norms > 0, norms, 1)
+    else:
+        steps = np.diff(off, axis=0)
+        coupling = -np.diff(
+            np.where(steps != 0, np.sign(steps), inside), axis=0, prepend=0, append=0
+        )
+    total = np.where((off == 0) & (theta != 0), weights * inside, slack) + coupling
+    gamma = float(0.9 / np.abs(np.linalg.eigvals(thetas @ total)).max())
+    S = np.linalg.inv(thetas) - gamma * total
+    return Planted((S + S.swapaxes(1, 2)) / 2, {"gamma": gamma, "lam": gamma}, thetas, None)

@@ -47,7 +47,7 @@ class Report(Tabular):
     def rows(self) -> list[list[str]]:
         rows = [["case", "p", "verdict", "gap / p", "repair", "seconds"]]
         for o in self.outcomes:
-            p, gap = len(o.case.S), o.certificate.gap if o.certificate else np.inf
+            p, gap = o.case.order, o.certificate.gap if o.certificate else np.inf
             shown = f"{gap / p:.1e}" if gap < np.inf else ""
             repair = f"{o.repair.violation:.0e}" if o.repair else ""
             rows.append([o.case.name, str(p), o.verdict, shown, repair, f"{o.seconds:.3f}"])
@@ -86,18 +86,20 @@ def verify(
     weights: bool | None = None,
     sizes: Sequence[int] = SIZES,
     seed: int = 0,
+    **variant: Any,
 ) -> Report:
     """Certify a solver's answer to each case of the suite for a model.
 
-    The solver is called as "mle", "gle", "glasso" or "decompose" is, and returns anything that
-    ``certify`` reads. Per-pair weights are tested if it has a parameter named ``weights``.
+    The solver gets S and the model's numbers, and returns anything that ``certify`` reads. Per-pair
+    weights are tested if it has a parameter named ``weights``. ``penalise_diagonal``, ``residual``
+    and ``penalty`` say which variant of the model it solves.
     """
     if not callable(solver):
         raise ValueError(f"the solver must be a function, not {type(solver).__name__}")
     if weights is None:
         with contextlib.suppress(ValueError):  # compiled functions may have no signature
             weights = "weights" in inspect.signature(solver).parameters
-    return run(solver, cases(model, weights=bool(weights), sizes=sizes, seed=seed), tol)
+    return run(solver, cases(model, weights=bool(weights), sizes=sizes, seed=seed, **variant), tol)
 
 
 def assert_conforms(solver: Solver, model: str, tol: float = 1e-6, **options: Any) -> None:

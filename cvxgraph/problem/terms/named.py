@@ -6,12 +6,13 @@ Each takes as its multipliers the gradient that its plane should have, and makes
 from __future__ import annotations
 
 import copy
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 import scipy.linalg
 
-from ...numerics.linalg import EPS, Array, dot
+from ...numerics.linalg import EPS, Array, dot, read_only
 from ...numerics.symmetric import is_definite, scales
 from .. import inputs
 from ..weights import weighted
@@ -46,13 +47,12 @@ def shortfall(matrix: Array, scale: Array) -> float:
 class SparseMinusLowRank(_Named):
     """min over L ⪰ 0 of γ Σ_{i≠j} weightsᵢⱼ |Θᵢⱼ + Lᵢⱼ| + ⟨price, L⟩."""
 
-    variables = ("L",)
     gamma: float
     weights: Any
 
     def on(self, S: Array, labels: inputs.Labels) -> Any:
         weights = None if self.weights is None else inputs.weights(self.weights, labels)
-        return super().on(S, labels)._set(weights=weights)
+        return super().on(S, labels)._set(weights=weights, variables={"L": S.shape[1:]})
 
     @property
     def reach(self) -> Array:
@@ -61,8 +61,8 @@ class SparseMinusLowRank(_Named):
         return np.where(weights == np.inf, np.inf, weighted(weights, self.gamma))
 
     @property
-    def price(self) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def price(self) -> Array: ...
 
     def statement(self, *thetas: Any) -> tuple[Any, list[Any]]:
         import cvxpy as cp
@@ -115,4 +115,122 @@ class Floor(SparseMinusLowRank):
         return self._S - self.floor * np.eye(len(self._S))
 
 
-NAMED: dict[str, Any] = {kind.__name__: kind for kind in (Floor,)}
+class Latent(SparseMinusLowRank):
+    """min over L ⪰ 0 of γ‖Θ + L‖₁,off + μ tr L: Θ is a sparse matrix less a low-rank one.
+
+    ``diagonal`` adds Σ diagonalᵢ·Lᵢᵢ, for a program that penalises the sparse part's diagonal.
+    """
+
+    parameters, _scaled = ("gamma", "mu", "weights", "diagonal"), ("gamma", "mu", "diagonal")
+    mu: float
+    diagonal: Any
+
+    def __init__(self, gamma: float, mu: float, weights: Any = None, diagonal: Any = 0.0) -> None:
+        self._set(gamma=inputs.number(gamma, "gamma"), mu=inputs.number(mu, "mu", positive=True))
+        self._set(weights=weights, diagonal=read_only(np.array(np.abs(diagonal), float)))
+
+    @property
+    def price(self) -> Array:
+        return np.eye(self.shape[1]) * (self.mu + self.diagonal)
+
+
+class LowRankResidual(_Named):
+    """The constraint Θ ⪰ λI. Its multiplier is a semidefinite residual of low rank."""
+
+    parameters = ("lam",)
+    lam: float
+
+    def __init__(self, lam: float) -> None:
+        self._set(lam=inputs.number(lam, "lam"))
+
+    def statement(self, *thetas: Any) -> tuple[Any, list[Any]]:
+        return 0.0, [thetas[0] >> self.lam * np.eye(self.shape[1])]
+
+    def prices(self, multipliers: Array) -> list[Array]:
+        return [0.0 - multipliers[0]]
+
+    def evaluate(self, thetas: Array, variables: Variables, multipliers: Array) -> Evaluation:
+        scale, plane = scales(thetas[0]), self.minorant(multipliers)
+        short = shortfall(thetas[0] - self.lam * np.eye(len(scale)), scale)
+        charge = -short * dot(plane.gradient[0].diagonal(), scale.diagonal()) if plane else 0.0
+        return Evaluation(0.0, {f"eigenvalues at least {self.lam:.6g}": short}, charge)
+
+    def minorant(self, multipliers: Array) -> Minorant | None:
+        """For R ⪰ 0, ⟨R, Θ − λI⟩ ≥ 0 wherever the constraint holds."""
+        if (G := self._symmetric(multipliers)) is None or not np.isfinite(G).all():
+            return None
+        scale = scales(G[0] - 1e-300 * np.eye(self.shape[1]))
+        R = np.diag(shortfall(-G[0], scale) * scale.diagonal()) - G[0]
+        return Minorant(-R[None], self.lam * R.trace(), self.lam * R.trace())
+
+
+class _Coupling(_Named):
+    """λ times a norm of each pair's entries across the matrices, summed over both triangles."""
+
+    parameters = _scaled = ("lam",)
+    lam: float
+
+    def __init__(self, lam: float) -> None:
+        self._set(lam=inputs.number(lam, "lam"))
+
+    def on(self, S: Array, labels: inputs.Labels) -> Any:
+        return copy.copy(self)._set(shape=S.shape)
+
+    @abstractmethod
+    def norm(self, entries: Array) -> Array: ...
+
+    @abstractmethod
+    def into_dual_ball(self, G: Array) -> Array:
+        """Vectors whose dual norm is at most λ: the same ones, if it already is."""
+
+    def _entries(self, thetas: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.vstack([theta[np.triu_indices(self.shape[1], 1)] for theta in thetas])
+
+    def evaluate(self, thetas: Array, variables: Variables, multipliers: Array) -> Evaluation:
+        return Evaluation(2 * self.lam * np.triu(self.norm(thetas), 1).sum())
+
+    def minorant(self, multipliers: Array) -> Minorant | None:
+        if (G := self._symmetric(multipliers)) is None:
+            return None
+        return Minorant(self.into_dual_ball(G) * (1 - np.eye(self.shape[1])), 0.0)
+
+
+class Group(_Coupling):
+    """λ Σ_{i≠j} ‖(Θ₁ᵢⱼ, …, Θ_Kᵢⱼ)‖₂, which makes the graphs share their edges."""
+
+    def statement(self, *thetas: Any) -> tuple[Any, list[Any]]:
+        import cvxpy as cp
+
+        return 2 * self.lam * cp.sum(cp.norm(self._entries(thetas), axis=0)), []
+
+    def norm(self, entries: Array) -> Array:
+        return np.sqrt(np.einsum("k...,k...->...", entries, entries))
+
+    def into_dual_ball(self, G: Array) -> Array:
+        return G * (self.lam / np.maximum(self.norm(G), self.lam or 1))
+
+
+class Fused(_Coupling):
+    """λ Σₖ ‖Θₖ − Θₖ₋₁‖₁,off, which makes neighbouring graphs share their weights."""
+
+    def statement(self, *thetas: Any) -> tuple[Any, list[Any]]:
+        import cvxpy as cp
+
+        if len(thetas) == 1:
+            return 0.0, []
+        return 2 * self.lam * cp.sum(cp.abs(cp.diff(self._entries(thetas)))), []
+
+    def norm(self, entries: Array) -> Array:
+        return np.abs(np.diff(entries, axis=0)).sum(axis=0)
+
+    def into_dual_ball(self, G: Array) -> Array:
+        partial_sums = G.cumsum(axis=0).clip(-self.lam, self.lam)
+        partial_sums[-1] = 0
+        return np.diff(partial_sums, axis=0, prepend=0)
+
+
+NAMED: dict[str, Any] = {
+    kind.__name__: kind for kind in (Floor, Latent, LowRankResidual, Group, Fused)
+}

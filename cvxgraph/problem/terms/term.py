@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ...numerics.linalg import Array
 from ..frozen import Frozen
 from ..inputs import Labels
@@ -31,7 +33,7 @@ class Evaluation(NamedTuple):
 
 
 class Term(Frozen, ABC):
-    variables: tuple[str, ...] = ()
+    variables: Mapping[str, tuple[int, ...]] = {}  # the shape of each extra variable
     spares_diagonal = True  # it never restrains a diagonal entry that grows
     parameters: tuple[str, ...] = ()  # a built-in term's arguments
 
@@ -53,6 +55,13 @@ class Term(Frozen, ABC):
     @abstractmethod
     def minorant(self, multipliers: Array) -> Minorant | None:
         """The plane that any multipliers prove, or None if they prove none."""
+
+    def prices(self, multipliers: Array) -> list[Array]:
+        """The multiplier of each constraint that the term states."""
+        return []
+
+    def zero_variables(self) -> Variables:
+        return {name: np.zeros(shape) for name, shape in self.variables.items()}
 
     def __repr__(self) -> str:
         arguments = [f"{name}={getattr(self, name)!r}" for name in self.parameters]

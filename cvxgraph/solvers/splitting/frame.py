@@ -16,7 +16,10 @@ from ...problem.weights import weighted
 
 
 class Frame:
-    def __init__(self, problem: Problem, root: Array) -> None:
+    """Matrices that are ``held`` take the place of the likelihoods."""
+
+    def __init__(self, problem: Problem, root: Array, held: Array | None = None) -> None:
+        self.held = held
         self.problem, self.root, self.packing = problem, root, (pack := packing(problem.p))
         self.scale = root[pack.rows] * root[pack.cols]
         self.unit = self.scale / pack.stretch  # an entry of Θ for each unit of the packed X
@@ -38,6 +41,8 @@ class Frame:
 
     def likelihood(self, k: int, point: Array, rho: float, single: bool) -> Array:
         """The proximal map of −log det X + ⟨S, X⟩, times its size: a change of eigenvalues."""
+        if self.held is not None:
+            return self.packing.pack(self.held[k]) / self.scale
         rho, pack = rho / self.problem.sizes[k], self.packing
         shifted, laplacian = point - self.S[k] / rho, self.problem.structure == LAPLACIAN
         if laplacian:

@@ -9,7 +9,9 @@ from ...numerics.linalg import Array, dot
 from .anderson import Anderson
 from .splits import Iterate, Split
 
-_TUNING = 10, 30  # iterations between tunings: at first, and once the scales have settled
+ROUNDING = 1e-13  # a step this short is noise
+_TUNING = 10  # iterations between tunings, at least. Each empties Anderson's memory.
+_DIVERGED = 1e22  # no solution lies this far from the start, in any scale
 # Single precision halves the cost of eigenvectors. It serves until the steps near its noise.
 _SINGLE_ORDER, _SINGLE_LENGTH, _SINGLE_ITERATIONS = 64, 1e-4, 100
 
@@ -18,33 +20,39 @@ def _norm(vector: Array) -> float:
     return dot(vector, vector) ** 0.5
 
 
-def douglas_rachford(split: Split, primal: Array, dual: Array) -> Iterator[tuple[Iterate, float]]:
-    """Iterates, each with the length of its step for each variable."""
-    rho, tune_at, single = 1.0, _TUNING[0], split.problem.p > _SINGLE_ORDER
+def douglas_rachford(split: Split, primal: Array, dual: Array) -> Iterator[Iterate]:
+    """It ends only if the iterates diverge."""
+    rho, tune_at, single = 1.0, _TUNING, split.problem.p > _SINGLE_ORDER
     state, anderson = primal + dual / rho, Anderson(primal.size)
     for iteration in itertools.count():
         linked = split.linking(state, rho)
         spectral = split.spectral(2 * linked - state, rho, single)
         step = spectral - linked
         length = _norm(step)
+        if not np.isfinite(length):
+            return
         if (safe := anderson.harmed(length)) is not None:
             state = safe
             continue
-        at, length = (
-            Iterate(linked, rho * (state - linked), spectral),
-            length / split.problem.order**0.5,
+        length /= split.problem.order**0.5
+        at = Iterate(
+            linked, rho * (state - linked), spectral, rho, max(length, _SINGLE_LENGTH * single)
         )
-        yield at, max(length, _SINGLE_LENGTH * single)
+        yield at
         single = single and length > _SINGLE_LENGTH and iteration < _SINGLE_ITERATIONS
-        if iteration < tune_at:
+        if iteration < tune_at or length < ROUNDING:
             state = anderson.next(state, step)
             continue
 
         # ρ moves halfway to the ratio of the distances that the dual and the primal have gone.
-        tune_at += int(np.clip(0.3 * tune_at, *_TUNING))
-        factor = split.rescale(at)
-        gone = _norm((at.dual - dual) / factor), _norm((at.linked - primal) * factor)
-        rho = (rho * gone[0] / gone[1]) ** 0.5 if min(gone) > 0 else rho
-        primal, dual = at.linked * factor, at.dual / factor
+        drift = np.abs(np.log(split.diagonal(at))).max()
+        to_primal, to_dual = split.rescale(at)
+        gone = _norm(to_dual(at.dual - dual)), _norm(to_primal(at.linked - primal))
+        rho = (rho * gone[0] / gone[1]) ** 0.5 if 0 < min(gone) < np.inf else rho
+        settled = max(drift, abs(np.log(rho / at.rho))) < 1
+        tune_at = iteration + max(_TUNING, iteration // 4 * settled)
+        if max(rho, 1 / rho, split.growth()) > _DIVERGED:
+            return
+        primal, dual = to_primal(at.linked), to_dual(at.dual)
         state = primal + dual / rho
         anderson.reset()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,29 @@ from ...numerics.sparse import Pairs, SparseSymmetric
 from ...problem.points import Point
 from ...problem.problem import Problem
 from ...problem.structures import LAPLACIAN
-from ...problem.terms.named import SparseMinusLowRank
+from ...problem.terms.named import Fused, Group, LowRankResidual, SparseMinusLowRank
+from ...problem.terms.written import Written
 from ...problem.units import typical_entry
-from .. import duals
+from .. import diagnosis, duals
 from ..run import Offer, Offers, Run
-from .iteration import douglas_rachford
-from .splits import LowRankSplit, Split
+from .cone_split import ConeSplit
+from .iteration import ROUNDING, douglas_rachford
+from .named_splits import EigenvalueFloorSplit, JointSplit, LatentSplit
+from .splits import Split
 
 _MOST_ITERATIONS = 20_000
 _ARRAYS = 50  # p × p arrays for each matrix, about half of them Anderson's memory
-_FIRST_CHECK = 1e-4  # the step's relative length at which the gap may first be small
-_CHECK_EVERY = 100  # iterations, at least, so that a stall shows
-_PATIENCE = 15  # such checks in a row without halving the step or the gap
-_ROUNDING = 1e-14  # a step this short says nothing more
+_FIRST_CHECK = 1e-4  # the step's length at which a gap that falls as its square may be small
+_CHECK_EVERY = 200  # iterations, at first, so that a stall shows
+_PATIENCE = 8  # such checks in a row without halving the step or the gap
+_SUSPECT = 600  # iterations after which a gap that is still large may mean there is no solution
 
 
 def offers(problem: Problem, warm: Offer | None, run: Run) -> Offers:
     primal, dual = warm or Offer(_first_guess(problem))
     run.settle()
-    if dual is not None and (found := check(problem, primal, dual, run.aim)).passed:
+    complete = set(problem.term.variables if problem.term else ()) == set(primal.variables)
+    if dual is not None and complete and (found := check(problem, primal, dual, run.aim)).passed:
         run.record(0, None, found.objective, (found.gap, found.lower_bound))
         yield primal, dual
     yield from _iterate(problem, primal, dual, run, first=0)
@@ -60,47 +65,95 @@ def _first_guess(problem: Problem) -> Primal:
     return Primal(matrices)
 
 
-def _split_for(problem: Problem, root: Array, aim: float) -> Split:
-    if isinstance(problem.term, SparseMinusLowRank):
-        return LowRankSplit(problem, root, aim)
-    return Split(problem, root, aim)
+def unproved(problem: Problem) -> tuple[Primal, Dual]:
+    """What to offer when no iterate was feasible."""
+    variables = problem.term.zero_variables() if problem.term else {}
+    return _first_guess(problem)._replace(variables=variables), Dual([None] * len(problem.sizes))
 
 
-def _begin(problem: Problem, primal: Primal, dual: Dual | None, aim: float) -> Any:
+def _split_for(problem: Problem, root: Array, aim: float, held: Array | None) -> Split:
+    """A named term's own split, where the rest of the problem allows it. Else CVXPY's cones."""
+    term, penalty = problem.term, problem.penalty
+    if term is None:
+        return Split(problem, root, aim, held)
+    if isinstance(term, SparseMinusLowRank) and penalty.linear and not penalty.slope_at_zero:
+        return LatentSplit(problem, root, aim, held)
+    if isinstance(term, LowRankResidual) and problem.structure != LAPLACIAN:
+        return EigenvalueFloorSplit(problem, root, aim, held)
+    if isinstance(term, Fused) or (
+        isinstance(term, Group) and penalty.linear and problem.bound == np.inf
+    ):
+        return JointSplit(problem, root, aim, held)
+    if not isinstance(term, Written):
+        term = Written(term, None).on(problem.S.reshape(-1, problem.p, problem.p), problem.labels)
+    return ConeSplit(problem, root, aim, held, term)
+
+
+def begin(
+    problem: Problem, primal: Primal, dual: Dual | None, aim: float, held: Array | None = None
+) -> Any:
+    """A split, with the primal and dual vectors to start it from."""
     thetas = np.array([matrix.dense() for matrix in primal.matrices])
     diagonal = np.abs(thetas.diagonal(0, 1, 2)).mean(axis=0)
-    split = _split_for(problem, np.sqrt(np.where(diagonal > 0, diagonal, 1)), aim)
+    split = _split_for(problem, np.sqrt(np.where(diagonal > 0, diagonal, 1)), aim, held)
     slacks = np.zeros_like(thetas)
     for k, slack in enumerate(dual.slacks if dual else ()):
         share = problem.sizes[k] * problem.structure.multiplicity / 2
         slacks[k] = 0 if slack is None else share * dense_slack(problem.part(k), slack)
-    return split, *split.start(thetas, slacks, primal, dual.multipliers if dual else None)
+    multipliers = dual.multipliers if dual else None
+    if not isinstance(split, ConeSplit) and np.shape(multipliers) != thetas.shape:
+        multipliers = None
+    return split, *split.start(thetas, slacks, primal, multipliers)
+
+
+@dataclass
+class _Schedule:
+    """When to ask the checker: once the step says that the gap may be small, and now and then."""
+
+    length: float
+    iteration: int = _CHECK_EVERY
+    idle: int = 0
+    _records: tuple[float, float] = np.inf, np.inf
+
+    def review(self, iteration: int, length: float, gap: float, enough: float) -> None:
+        if ROUNDING < length < self._records[0] / 2 or gap < self._records[1] / 2:
+            self.idle, self._records = (
+                0,
+                (min(length, self._records[0]), min(gap, self._records[1])),
+            )
+        self.idle += 1
+        shortfall = enough / gap if gap < np.inf else 0.05
+        self.length = length * np.clip(shortfall**0.8, 1e-3, 0.5)
+        self.iteration = iteration + (max(_CHECK_EVERY, iteration // 5) if length > ROUNDING else 5)
 
 
 def _iterate(problem: Problem, primal: Primal, dual: Dual | None, run: Run, first: int) -> Offers:
     size = 8.0 * _ARRAYS * problem.p * problem.order
     memory.require(size, f"Splitting at p = {problem.p}", "Use fewer variables.")
     run.settle()
-    split, *start = _begin(problem, primal, dual, run.aim)
+    split, *start = begin(problem, primal, dual, run.aim)
+    schedule = _Schedule(min(100 * run.aim, _FIRST_CHECK) if split.linear_gap else _FIRST_CHECK)
     best: Certificate | None = None
-    check_below, checked, idle, records = _FIRST_CHECK, 0, 0, (np.inf, np.inf)
-    for iteration, (at, length) in enumerate(douglas_rachford(split, *start), first):
-        stop = run.must_stop(iteration, _MOST_ITERATIONS)
-        if not (stop or length < check_below or iteration >= first + checked + _CHECK_EVERY):
+    cleared = problem.plain  # Newton's method has its own tests for a solution
+    for iteration, at in enumerate(douglas_rachford(split, *start)):
+        stop = run.must_stop(first + iteration, _MOST_ITERATIONS)
+        if not (stop or at.length < schedule.length or iteration >= schedule.iteration):
             continue
-        pairs = split.offers(at, stalled=stop or idle > 1)
+        pairs = split.offers(at, stalled=stop or schedule.idle > 1)
         found = duals.tightest(*(check(problem, x, z, run.aim) for x, z in pairs))
         best = duals.tightest(found, best or found)
-        run.record(iteration, None, found.objective, (found.gap, found.lower_bound))
-        if (length < records[0] / 2 and length > _ROUNDING) or found.gap < records[1] / 2:
-            idle, records = 0, (min(length, records[0]), min(found.gap, records[1]))
-        idle += 1
-        if stop or best.gap <= run.enough or idle > _PATIENCE:
+        run.record(first + iteration, None, found.objective, (found.gap, found.lower_bound))
+        schedule.review(iteration, at.length, found.gap, run.enough)
+        if stop or best.gap <= run.enough or schedule.idle > _PATIENCE:
             break
-        shortfall = run.enough / found.gap if found.gap < np.inf else 0.05
-        checked, check_below = iteration - first, length * np.clip(shortfall**0.8, 1e-3, 0.5)
-    assert best is not None
-    if best.primal is None or best.dual_point is None:
-        yield best.primal or _first_guess(problem), Dual([None] * len(problem.sizes))
+        if iteration >= _SUSPECT and not cleared and not best.gap < 1e-3 * problem.order:
+            diagnosis.require_feasible(problem, split.frame.root, run.settings)
+            cleared = True
     else:
-        yield best.primal, best.dual_point
+        if not problem.plain:
+            diagnosis.require_feasible(problem, split.first_root, run.settings)
+            raise diagnosis.unbounded(split.frame.root / split.first_root)
+    if best is None or best.primal is None:
+        yield unproved(problem)
+    else:
+        yield best.primal, best.dual_point or Dual([None] * len(problem.sizes))

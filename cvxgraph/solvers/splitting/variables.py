@@ -1,0 +1,49 @@
+"""A term's extra variables for a candidate that came without them."""
+
+import numpy as np
+
+from ...checker.certificate import Certificate
+from ...checker.check import check
+from ...checker.points import Dual, Primal
+from ...numerics.linalg import dot
+from ...problem.problem import Problem
+from .. import duals
+from .iteration import ROUNDING, douglas_rachford
+from .loop import begin
+
+_MOST_ITERATIONS = 3000
+
+
+def best_variables(
+    problem: Problem, primal: Primal, dual: Dual, tol: float, share: float, enough: float
+) -> Certificate:
+    """Minimise the term with Θ held, from the optimum's variables and multipliers.
+
+    It ends once the variables account for at most a ``share`` of the gap, or ``enough`` of it.
+    """
+    term, thetas = problem.term, np.array([theta.dense() for theta in primal.matrices])
+    assert term is not None
+    best = check(problem, primal, dual, tol, enough)
+    alone = problem.replace(penalty=None, bound=np.inf, mask=None)
+    split, *start = begin(alone, primal, Dual([], dual.multipliers), enough, held=thetas)
+    check_at, lower = 20, -np.inf
+    for iteration, at in enumerate(douglas_rachford(split, *start)):
+        if best.gap <= enough * problem.order:
+            break
+        if iteration < check_at and at.length > ROUNDING:
+            continue
+        check_at = iteration + max(20, iteration // 4)
+        pairs = list(split.offers(at, stalled=True))
+        for own, _ in pairs:
+            found = check(problem, primal._replace(variables=own.variables), dual, tol, enough)
+            best = duals.tightest(best, found)
+        multipliers = pairs[0][1].multipliers
+        if multipliers is not None and (plane := term.minorant(multipliers)):
+            lower = max(lower, dot(plane.gradient, thetas) + plane.constant)
+        if best.gap < np.inf and best.primal:
+            value = term.evaluate(thetas, best.primal.variables, dual.multipliers).value
+            if value - lower <= max(share * best.gap, enough * problem.order):
+                break
+        if iteration >= _MOST_ITERATIONS or at.length <= ROUNDING:
+            break
+    return best
