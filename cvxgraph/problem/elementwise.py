@@ -9,83 +9,17 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from ..numerics.bisection import bisect
 from ..numerics.linalg import Array
+from . import kinks
+from .atoms import COLUMNWISE, ELEMENTWISE, KINKED, RULES
 
-_USE_A_TERM = "Pass anything else as Problem(..., term=)."
+USE_A_TERM = "Pass anything else as Problem(..., term=)."
 _FAR = 1e100  # where the slope counts as final
-_PROBES = np.geomspace(1e-30, 1e30, 601)  # magnitudes in any units, ten to a decade
-
-
-def _chain(outer: Any, inner: Any) -> Array:
-    """A product in which zero beats infinity, as where sqrt meets a flat argument."""
-    return np.where((inner == 0) | (outer == 0), 0.0, outer * inner)
-
-
-def _active(y: Array, x: Any, dx: Any, pick: Any, rest: float) -> Array:
-    """The right derivative of a maximum or minimum y: the extreme one among its ties."""
-    return reduce(pick, (np.where(a == y, da, rest) for a, da in zip(x, dx, strict=True)))
-
-
-def _abs(x: Array, dx: Array) -> Array:
-    return np.where(x == 0, np.abs(dx), np.sign(x) * dx)
-
-
-def _power(p: float, x: Array, dx: Array) -> Array:
-    return _chain(p * x ** (p - 1), dx)
-
-
-def _pnorm(p: float, y: Array, x: Array, dx: Array) -> Array:
-    inside = _chain(np.sign(x) * (np.abs(x) / y) ** (p - 1), dx).sum(axis=0)
-    return np.where(y > 0, inside, np.linalg.norm(dx, p, axis=0))
-
-
-# Each atom's right derivative, from the atom, its value y, and its arguments x with theirs, dx.
-# CVXPY's own gradients are missing at the edge of a domain, which is where zeros lie.
-_ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    "addexpression": lambda a, y, x, dx: sum(dx),
-    "negexpression": lambda a, y, x, dx: -dx[0],
-    "multiply": lambda a, y, x, dx: _chain(x[1], dx[0]) + _chain(x[0], dx[1]),
-    "divexpression": lambda a, y, x, dx: dx[0] / x[1],
-    "vstack": lambda a, y, x, dx: np.vstack(dx),
-    "abs": lambda a, y, x, dx: _abs(x[0], dx[0]),
-    "power": lambda a, y, x, dx: _power(float(getattr(a, "p_used", 0) or a.p.value), x[0], dx[0]),
-    "huber": lambda a, y, x, dx: 2 * x[0].clip(-a.M.value, a.M.value) * dx[0],
-    "exp": lambda a, y, x, dx: _chain(y, dx[0]),
-    "xexp": lambda a, y, x, dx: _chain(np.exp(x[0]) + y, dx[0]),
-    "log": lambda a, y, x, dx: _chain(1 / x[0], dx[0]),
-    "log1p": lambda a, y, x, dx: _chain(1 / (1 + x[0]), dx[0]),
-    "logistic": lambda a, y, x, dx: _chain(expit(x[0]), dx[0]),
-    "entr": lambda a, y, x, dx: _chain(-np.log(x[0]) - 1, dx[0]),
-    "kl_div": lambda a, y, x, dx: (
-        _chain(np.log(x[0] / x[1]), dx[0]) + _chain(1 - x[0] / x[1], dx[1])
-    ),
-    "rel_entr": lambda a, y, x, dx: (
-        _chain(np.log(x[0] / x[1]) + 1, dx[0]) - _chain(x[0] / x[1], dx[1])
-    ),
-    "maximum": lambda a, y, x, dx: _active(y, x, dx, np.maximum, -np.inf),
-    "minimum": lambda a, y, x, dx: _active(y, x, dx, np.minimum, np.inf),
-}
-# These are elementwise in t when they run down the columns of a `vstack`.
-_COLUMNWISE: dict[str, Callable[..., Any]] = {
-    "sum": lambda a, y, x, dx: dx[0].sum(axis=0),
-    "max": lambda a, y, x, dx: _active(y, x[0], dx[0], np.maximum, -np.inf),
-    "min": lambda a, y, x, dx: _active(y, x[0], dx[0], np.minimum, np.inf),
-    "norm1": lambda a, y, x, dx: _abs(x[0], dx[0]).sum(axis=0),
-    "norm_inf": lambda a, y, x, dx: _active(
-        y, np.abs(x[0]), _abs(x[0], dx[0]), np.maximum, -np.inf
-    ),
-    "pnorm": lambda a, y, x, dx: _pnorm(float(a.p), y, x[0], dx[0]),
-    "log_sum_exp": lambda a, y, x, dx: _chain(np.exp(x[0] - y), dx[0]).sum(axis=0),
-}
-_RULES = _ELEMENTWISE | _COLUMNWISE
-_KINKED = {"abs", "maximum", "minimum", "max", "min", "norm1", "norm_inf", "pnorm"}
+PROBES = np.geomspace(1e-30, 1e30, 601)  # magnitudes in any units, ten to a decade
 
 
 @dataclass(frozen=True)
@@ -104,10 +38,10 @@ class _Node:
         if self.kind == "vstack":
             x, dx = ([a + np.zeros_like(t) for a in each] for each in (x, dx))
         y = self.content.numeric(x)
-        return y, _RULES[self.kind](self.content, y, x, dx) if slopes else 0.0
+        return y, RULES[self.kind](self.content, y, x, dx) if slopes else 0.0
 
     def has_kinked_atom(self) -> bool:
-        return self.kind in _KINKED or any(child.has_kinked_atom() for child in self.children)
+        return self.kind in KINKED or any(child.has_kinked_atom() for child in self.children)
 
     def rebuild(self, t: Any) -> Any:
         import cvxpy as cp
@@ -125,17 +59,17 @@ def _capture(expression: Any, t: Any) -> _Node:
         if value.ndim and np.ptp(value, axis=-1).any():
             raise ValueError(
                 "the penalty is not elementwise: its constants differ between entries. "
-                f"Scale it pair by pair with weights=. {_USE_A_TERM}"
+                f"Scale it pair by pair with weights=. {USE_A_TERM}"
             )
         return _Node("constant", value[..., :1] if value.ndim > 1 else value.flat[0])
     if expression is t:
         return _Node("t")
     kind = type(expression).__name__.lower().removesuffix("approx").removesuffix("atom")
-    by_column = kind in _COLUMNWISE and expression.axis == 0 and expression.args[0].ndim == 2
-    if not (by_column or kind in _ELEMENTWISE) or expression.shape[-1:] != t.shape:
+    by_column = kind in COLUMNWISE and expression.axis == 0 and expression.args[0].ndim == 2
+    if not (by_column or kind in ELEMENTWISE) or expression.shape[-1:] != t.shape:
         raise ValueError(
             f"the penalty is not elementwise: {kind!r} is not known to act on each entry of t "
-            f"alone. Return one value for each entry, and do not sum. {_USE_A_TERM}"
+            f"alone. Return one value for each entry, and do not sum. {USE_A_TERM}"
         )
     return _Node(kind, expression, tuple(_capture(each, t) for each in expression.args))
 
@@ -160,7 +94,7 @@ class Elementwise:
         t, built = copy.deepcopy((t, built))  # an atom may keep a parameter, as huber does
         self._root = _capture(built, t)
         if built.shape != t.shape:
-            raise ValueError(f"the penalty is not elementwise: it has another shape. {_USE_A_TERM}")
+            raise ValueError(f"the penalty is not elementwise: it has another shape. {USE_A_TERM}")
         if not (built.is_convex() or built.is_concave()):
             raise ValueError(
                 "the penalty has unknown curvature: CVXPY must see it as convex or as concave"
@@ -190,81 +124,4 @@ class Elementwise:
         return self._root.rebuild(t)
 
     def kinks(self) -> Array:
-        """Follow the larger rise in slope between each two probes, and keep what ends in a jump."""
-        found = np.empty(0)
-        while self._root.has_kinked_atom():
-            known, edges = found.size, np.union1d(_PROBES, found)
-            low, high = (
-                edges[:-1],
-                np.where(np.isin(edges, found), np.nextafter(edges, 0), edges)[1:],
-            )
-            with np.errstate(invalid="ignore"):
-                rises = self.slope(high) > self.slope(low)
-                found = np.union1d(found, self._jumps(low[rises], high[rises]))
-            if found.size == known:
-                break
-        return found
-
-    def _jumps(self, low: Array, high: Array) -> Array:
-        below, above = self.slope(low), self.slope(high)
-
-        def rises_later(t: Array) -> Array:
-            nonlocal below, above
-            later = above - (slope := self.slope(t)) >= slope - below
-            below, above = np.where(later, slope, below), np.where(later, above, slope)
-            return later
-
-        points = bisect(rises_later, low, high)[1]
-        smooth = self.slope(points * (1 + 1e-9)) - above  # the rise over a million times the step
-        return points[(above - below > smooth + 1e-9 * np.abs(above)) & (above < np.inf)]
-
-
-class Functions:
-    """A value and a slope as NumPy functions, tried against each other before use."""
-
-    def __init__(self, value: Callable[[Array], Array], slope: Callable[[Array], Array]) -> None:
-        self._value, self._slope, t = value, slope, _PROBES
-        try:
-            self._first_slopes = _call(slope, _PROBES[::30])
-            values, slopes = self.value(t), self.slope(t)
-            alone = [self.value(t[k : k + 1])[0] for k in range(0, t.size, 20)]
-        except Exception as error:
-            raise ValueError(
-                f"value and slope must be NumPy functions of an array t, but raised: {error}"
-            ) from error
-        if not np.allclose(values[::20], alone, rtol=1e-9, atol=0):
-            raise ValueError(f"the penalty is not elementwise. {_USE_A_TERM}")
-        with np.errstate(invalid="ignore"):
-            # By the mean value theorem, each secant lies among the slopes around it.
-            secants, ends = np.diff(values) / np.diff(t), np.array([slopes[:-1], slopes[1:]])
-            noise = 1e-12 * np.abs(values[np.isfinite(values)][:401]).max(initial=0) / np.diff(t)
-            margin = 0.02 * np.abs(ends).max(axis=0) + noise
-            wrong = (secants < ends.min(axis=0) - margin) | (secants > ends.max(axis=0) + margin)
-            concave = not (np.diff(slopes) > 1e-9 * np.abs(slopes[1:])).any()
-        for k in np.flatnonzero(wrong)[:1]:
-            raise ValueError(
-                f"slope is not the derivative of value: near t = {t[k]:.3g} it gives "
-                f"{slopes[k]:.6g}, but the values change at a rate of {secants[k]:.6g}"
-            )
-        self.curvature = {"concave": concave}
-        self.final_slope = float(slopes[-1])
-
-    def value(self, t: Array) -> Array:
-        return _call(self._value, t)
-
-    def slope(self, t: Array) -> Array:
-        if not np.array_equal(_call(self._slope, _PROBES[::30]), self._first_slopes):
-            raise ValueError("the penalty's functions have changed since it was built: rebuild it")
-        return _call(self._slope, t)
-
-    def kinks(self) -> Array:
-        return np.empty(0)
-
-    def expression(self, t: Any) -> Any:
-        raise ValueError("CVXPY cannot state a penalty from NumPy functions: use method 'fast'")
-
-
-def _call(function: Callable[[Array], Array], t: Array) -> Array:
-    with np.errstate(all="ignore"):
-        found = function(t.copy()) + np.zeros(t.shape)
-    return np.where(np.isnan(found), np.inf, found)
+        return kinks.find(self.slope, PROBES) if self._root.has_kinked_atom() else np.empty(0)

@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..numerics.linalg import Array
-from .elementwise import Elementwise, Functions
+from .elementwise import Elementwise
 from .frozen import Frozen
+from .functions import Functions
 from .inputs import number
 from .structures import Structure
 
