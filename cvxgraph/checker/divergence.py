@@ -1,7 +1,7 @@
 """Upper bounds on Σ(μ − 1 − log μ) over the eigenvalues μ of ZΘ, for a definite Θ."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -67,19 +67,3 @@ def divergences(theta: SparseSymmetric, Z: Array) -> Iterator[Divergence]:
 def _lowered(matrix: Array) -> Array:
     matrix.reshape(-1)[:: len(matrix) + 1] *= 1 - rounding.of_sum(len(matrix), 1)
     return matrix
-
-
-def _row_counts(matrix: SparseSymmetric) -> Array:
-    return 1 + matrix.pairs.node_sums(np.ones(len(matrix.pairs)))
-
-
-def whitened_norm(theta: SparseSymmetric, G: SparseSymmetric, zeros: Any = np.zeros) -> float:
-    """√tr(ΘGΘG) for a sparse G, rounded up."""
-    p, root = theta.pairs.p, np.sqrt(theta.diagonal)
-    if p > 128 and 5 * dot(_row_counts(theta), _row_counts(G)) < p * p:  # ΘG is sparse too
-        square = (sparse := theta.csr() @ G.csr()).multiply(sparse.T).sum()
-    else:
-        square = np.einsum("ij,ji->", dense := product(theta, G.dense(zeros)), dense)
-    entries, ends = G.values * root[G.pairs.rows] * root[G.pairs.cols], G.diagonal * theta.diagonal
-    size = 2 * dot(entries, entries) + dot(ends, ends)
-    return float(np.sqrt(max(square, 0) + rounding.of_trace(p, size)))

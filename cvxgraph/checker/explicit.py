@@ -9,7 +9,7 @@ from ..numerics.sparse import SparseSymmetric
 from ..numerics.symmetric import centre
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
-from .gap import anchored_slack
+from .anchored import anchored_slack
 from .points import Anchored, Blocks, Dual, Primal
 from .slackness import slackness
 

@@ -4,13 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..numerics.elimination import Elimination
-from ..numerics.linalg import Array, dot, row_blocks
-from ..numerics.sparse import Pairs, SparseSymmetric
+from ..numerics.linalg import row_blocks
+from ..numerics.sparse import SparseSymmetric
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
-from . import rounding
-from .divergence import Divergence, divergences, whitened_norm, within
+from .anchored import anchored_gap
+from .divergence import Divergence, divergences
 from .points import Anchored, Blocks
 from .slackness import slackness
 
@@ -26,7 +25,7 @@ class Gap(NamedTuple):
 def duality_gap(problem: Problem, theta: SparseSymmetric, slack: Any, enough: float) -> Gap:
     """It stops tightening the bound at a gap of ``enough`` for each variable."""
     if isinstance(slack, Anchored) and problem.structure == LAPLACIAN:
-        return _anchored(problem, theta, slack)
+        return Gap(*anchored_gap(problem, theta, slack))
     if isinstance(slack, Blocks) and problem.structure != LAPLACIAN:
         return _in_blocks(problem, theta, slack, enough)
     logdet = problem.structure.logdet(theta)
@@ -60,32 +59,3 @@ def _in_blocks(problem: Problem, theta: SparseSymmetric, blocks: Blocks, enough:
         for block, slack in zip(groups, blocks.slacks, strict=True)
     ]
     return Gap(*np.sum(parts, axis=0))
-
-
-def anchored_slack(problem: Problem, dual: Anchored) -> tuple[SparseSymmetric, float, Array]:
-    """The anchor, its log det, and the slack with every resistance at the most it can be."""
-    anchor = LAPLACIAN.matrix(dual.anchor.pairs, np.minimum(dual.anchor.values, 0))
-    stars = Elimination(-anchor.dense())
-    resistances = stars.resistances() * (1 + rounding.of_elimination(problem.p))
-    return anchor, stars.logdet, -resistances - problem.data
-
-
-def _anchored(problem: Problem, theta: SparseSymmetric, dual: Anchored) -> Gap:
-    """With Y the anchor and G the correction, log det Z ≥ tr(YG) − log det Y − within(‖G‖)."""
-    p, logdet = problem.p, Elimination(-theta.dense()).logdet
-    if not dual.anchor.pairs.valid(p):
-        return Gap(logdet)
-    Y, anchor_logdet, plain = anchored_slack(problem, dual)
-    slack, share = slackness(problem, theta, plain + 2 * dual.correction.dense())
-    changed = Pairs.where(slack - plain)
-    G = SparseSymmetric(changed, changed.of(slack - plain) / 2, np.zeros(p))
-    terms = np.concatenate(
-        [
-            theta.pairs.of(problem.data + slack) * theta.values,
-            -2 * G.values * Y.at(changed),
-            [anchor_logdet - logdet, 1 - p, within(whitened_norm(Y, G))],
-        ]
-    )
-    size = np.abs(terms).sum() + dot(np.abs(theta.pairs.of(problem.data)), theta.magnitudes)
-    error = rounding.of_elimination(p) + rounding.of_sum(p, np.abs(np.log(Y.diagonal)).sum())
-    return Gap(logdet, share + terms.sum() + rounding.of_sum(p, size) + 2 * error, error)

@@ -1,21 +1,17 @@
-"""The penalty's share of the gap: φ(x) + φ*(g) − ⟨g, x⟩, with the constraints counted in φ.
-
-Slopes only suggest where φ* is attained. The bound itself comes from the penalty's values.
-"""
+"""The penalty's share of the gap: φ(x) + φ*(g) − ⟨g, x⟩, with the constraints counted in φ."""
 
 from typing import Any
 
 import numpy as np
 
-from ..numerics.bisection import bisect
 from ..numerics.linalg import Array, row_blocks
 from ..numerics.sparse import Pairs, SparseSymmetric
-from ..problem.penalties import Penalty
 from ..problem.problem import Problem
 from ..problem.weights import weighted
-from . import rounding
+from . import curved, rounding
+from .curved import slope_error
 
-_STEPS = np.outer([-1, 1], 16.0 ** np.arange(-13, 14)).reshape(-1, 1)  # from one ulp to 1/ulp
+__all__ = ["slackness", "slope_error"]
 
 
 def slackness(problem: Problem, theta: SparseSymmetric, offered: Any) -> tuple[Array, float]:
@@ -46,44 +42,11 @@ def _on_pairs(problem: Problem, theta: SparseSymmetric, pairs: Pairs, g: Array) 
         s = problem.outward(g)
 
     # φ*(g) = max over 0 ≤ a ≤ bound of s·a − weight·penalty(a).
-    slopes = weighted(weights, penalty.slope(t))
-    best = np.where((s == slopes) | ((t == problem.bound) & (s > slopes)), t, 0.0)
-    search = (best == 0) & (s > weighted(weights, penalty.slope_at_zero))
-    if penalty.linear:
-        best[search] = problem.bound
-    elif search.any():
-        some, top = pairs[search], np.full(search.sum(), min(problem.bound, 1e100))
-        low, high = bisect(lambda a: problem.slopes(some, a) < s[search], 0 * top, top)
-        best[search] = np.where((low <= t[search]) & (t[search] <= high), t[search], low)
-    shares = s * t - g * x
-    if (moved := best != t).any():
-        terms = [weighted(weights, penalty.value(t)), -weighted(weights, penalty.value(best))]
-        shares += sum(terms) - s * (t - best) + moved * rounding.of_terms(*terms, s * t, s * best)
-    if penalty.linear:
-        return g, float(shares.sum())
-
-    root, on = np.sqrt(theta.diagonal), (best > 0) & (weights > 0)
-    scale = np.maximum(best, root[pairs.rows] * root[pairs.cols])[on]
-    weights = np.broadcast_to(weights, t.shape)[on]
-    total = shares.sum() + weights @ _missed(problem, s[on] / weights, best[on], scale)
-    if penalty.slope_at_zero > -np.inf:
-        scale = np.array([theta.diagonal.min(), theta.diagonal.max()])
-        missed = _missed(problem, penalty.slope_at_zero, np.zeros(2), scale).max()
-        total += missed and missed * problem.weights.total(problem.p)
-    return g, float(total)
-
-
-def _missed(problem: Problem, s: Any, a: Array, scale: Array) -> Array:
-    """How far s·t − penalty(t) rises above its value at a. It is concave, so a grid bounds that."""
-    t = (a + _STEPS * scale).clip(0, problem.bound)
-    values, here = problem.penalty.value(t), problem.penalty.value(a)
-    rises = weighted(s, t - a) - (values - here) - rounding.of_terms(s * t, s * a, values, here)
-    return 16 * np.where(values < np.inf, rises, 0).max(axis=0, initial=0)
-
-
-def slope_error(penalty: Penalty, t: Array) -> Array:
-    """How far t·slope(t) lies outside what the secants on either side of t allow."""
-    h, here = 1e-4, penalty.value(t)
-    secants = np.array([penalty.value(t * (1 + h)) - here, here - penalty.value(t * (1 - h))]) / h
-    stated = t * penalty.slope(t)
-    return np.abs(stated - stated.clip(secants.min(axis=0), secants.max(axis=0)))
+    signs = s * t - g * x  # what a slack of the wrong sign costs
+    if not penalty.linear:
+        return g, float(signs.sum() + curved.share(problem, theta, pairs, s))
+    # A line has its maximum at an end, or everywhere.
+    slope = weighted(weights, penalty.slope_at_zero)
+    best = np.where(s == slope, t, np.where(s > slope, problem.bound, 0.0))
+    error = (best != t) * rounding.of_terms(slope * (t + best), s * (t + best))
+    return g, float((signs + (slope - s) * (t - best) + error).sum())

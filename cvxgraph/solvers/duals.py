@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..checker import rounding
+from ..checker.anchored import whitened_norm
 from ..checker.certificate import Certificate
 from ..checker.check import check
-from ..checker.divergence import whitened_norm, within
+from ..checker.divergence import within
 from ..checker.points import Anchored, Dual, Primal
 from ..numerics import scratch
 from ..numerics.linalg import Array, row_blocks
