@@ -111,6 +111,8 @@ class Elementwise:
             found = self._root.evaluate(flat, slopes)[slopes] + np.zeros_like(flat)
             for limit in self._limits:
                 found[np.atleast_2d(limit.evaluate(flat, False)[0] > 0).any(axis=0)] = np.inf
+        if slopes and (undefined := np.isnan(found) & (flat == 0)).any():
+            found[undefined] = self.slope(np.array([1 / _FAR]))  # 0/0 stands for its limit
         found[np.isnan(found)] = np.inf
         return found.reshape(t.shape)
 

@@ -14,6 +14,7 @@ class Functions:
 
     def __init__(self, value: Callable[[Array], Array], slope: Callable[[Array], Array]) -> None:
         self._value, self._slope, t = value, slope, PROBES
+        self._at_zero: float | None = None
         try:
             self._first_slopes = _call(slope, PROBES[::30])
             values, slopes = self.value(t), self.slope(t)
@@ -36,6 +37,10 @@ class Functions:
                 f"slope is not the derivative of value: near t = {t[k]:.3g} it gives "
                 f"{slopes[k]:.6g}, but the values change at a rate of {secants[k]:.6g}"
             )
+        # No secant can check the slope at zero itself, where formulas often give 0/0. So it is
+        # the limit of the checked ones, unless they are still rising and it continues the rise.
+        stated, rising = self.slope(np.zeros(1))[0], slopes[0] > slopes[1] + 1e-9 * abs(slopes[1])
+        self._at_zero = float(max(stated, slopes[0]) if rising else slopes[0])
         self.curvature = {"concave": concave}
         self.final_slope = float(slopes[-1])
 
@@ -45,7 +50,8 @@ class Functions:
     def slope(self, t: Array) -> Array:
         if not np.array_equal(_call(self._slope, PROBES[::30]), self._first_slopes):
             raise ValueError("the penalty's functions have changed since it was built: rebuild it")
-        return _call(self._slope, t)
+        slopes = _call(self._slope, t)
+        return slopes if self._at_zero is None else np.where(t == 0, self._at_zero, slopes)
 
     def kinks(self) -> Array:
         return np.empty(0)
