@@ -54,8 +54,8 @@ def _missed(problem: Problem, s: Any, a: Array, scale: Array) -> Array:
 
 
 def slope_error(penalty: Penalty, t: Array) -> Array:
-    """How far t·slope(t) lies outside what the secants on either side of t allow."""
+    """How far t times the tangent problem's weight lies outside the secants on either side of t."""
     h, here = 1e-4, penalty.value(t)
     secants = np.array([penalty.value(t * (1 + h)) - here, here - penalty.value(t * (1 - h))]) / h
-    stated = t * penalty.slope(t)
+    stated = t * np.maximum(penalty.slope(t), 0)
     return np.abs(stated - stated.clip(secants.min(axis=0), secants.max(axis=0)))

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..numerics.linalg import Array
-from .elementwise import Elementwise
+from .elementwise import PROBES, Elementwise
 from .frozen import Frozen
 from .functions import Functions
 from .inputs import number
@@ -44,10 +44,16 @@ class Penalty(Frozen):
         self._set(_function=function, weights=weights, **function.curvature)
         if not np.isfinite(self.value_at_zero):
             raise ValueError("the penalty must be finite at t = 0")
-        least = min(self.slope_at_zero, self.final_slope)
-        if not self.convex and least < -1e-12 * abs(self.slope_at_zero):
+        if not self.convex and self._falls():
             raise ValueError("a penalty that is not convex must not decrease as t grows")
         return self
+
+    def _falls(self) -> bool:
+        """A concave penalty falls to −∞ where its domain ends, though its value there reads +∞."""
+        first = self.slope_at_zero if self.slope_at_zero < np.inf else self.slope(np.ones(1))[0]
+        least = min(self.slope(PROBES).min(), self.final_slope)
+        ends = self.concave and self.value(PROBES[-1:])[0] == np.inf
+        return least < -1e-12 * abs(first) or ends
 
     def require_convex_in(self, structure: Structure) -> None:
         if self.slope_at_zero < 0 and not structure.attractive:
