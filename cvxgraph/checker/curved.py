@@ -34,15 +34,20 @@ def share(problem: Problem, theta: SparseSymmetric, pairs: Pairs, s: Array) -> f
         error = moved * rounding.of_terms(*terms, s * t, s * best)
         total += (sum(terms) - s * (t - best) + error).sum()
 
-    root, on = np.sqrt(theta.diagonal), (best > 0) & (weights > 0)
+    root, on = np.sqrt(theta.diagonal), (search | (best > 0)) & (weights > 0)
     scale = np.maximum(best, root[pairs.rows] * root[pairs.cols])[on]
     weights = np.broadcast_to(weights, t.shape)[on]
     total += weights @ _missed(problem, s[on] / weights, best[on], scale)
-    if penalty.slope_at_zero > -np.inf:
-        scale = np.array([theta.diagonal.min(), theta.diagonal.max()])
-        missed = _missed(problem, penalty.slope_at_zero, np.zeros(2), scale).max()
-        total += missed and missed * problem.weights.total(problem.p)
-    return float(total)
+    return float(total + at_zero(problem, theta))
+
+
+def at_zero(problem: Problem, theta: SparseSymmetric) -> float:
+    """The most that all pairs can gain together if the slope at zero is overstated."""
+    if problem.penalty.linear or problem.penalty.slope_at_zero == -np.inf:
+        return 0.0
+    scale = np.array([theta.diagonal.min(), theta.diagonal.max()])
+    missed = _missed(problem, problem.penalty.slope_at_zero, np.zeros(2), scale).max()
+    return float(missed and missed * problem.weights.total(problem.p))
 
 
 def _missed(problem: Problem, s: Any, a: Array, scale: Array) -> Array:

@@ -8,6 +8,7 @@ from ..numerics.linalg import row_blocks
 from ..numerics.sparse import SparseSymmetric
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
+from . import curved
 from .anchored import anchored_gap
 from .divergence import Divergence, divergences
 from .points import Anchored, Blocks
@@ -53,9 +54,11 @@ def _in_blocks(problem: Problem, theta: SparseSymmetric, blocks: Blocks, enough:
         valid = valid and not (beyond & (group[rows, None] != group)).any()
     if not valid or len(blocks.slacks) != len(blocks.groups):
         return duality_gap(problem, theta, None, enough)
-    groups = (np.flatnonzero(group == k) for k in range(len(blocks.groups)))
+    groups = [np.flatnonzero(group == k) for k in range(len(blocks.groups))]
     parts = [
         duality_gap(problem.restrict(block), theta.restrict(block), slack, enough)
         for block, slack in zip(groups, blocks.slacks, strict=True)
+        if block.size
     ]
-    return Gap(*np.sum(parts, axis=0))
+    between = Gap(0.0, problem.structure.multiplicity * curved.at_zero(problem, theta), 0.0)
+    return Gap(*np.sum([*parts, between], axis=0))
