@@ -56,7 +56,9 @@ class Weights:
         return factor if self.matrix is None else weighted(self.matrix[rows], factor)
 
     def total(self, p: int) -> float:
-        return float(np.triu(np.broadcast_to(self.rows(slice(None)), (p, p)), 1).sum())
+        """Over the pairs. An infinite weight only holds its pair at zero, and costs nothing."""
+        upper = np.triu(np.broadcast_to(self.rows(slice(None)), (p, p)), 1)
+        return float(upper.sum(where=upper < np.inf))
 
     def times(self, elsewhere: float, factors: SparseSymmetric | None = None) -> Weights:
         base = Weights(self.rows(slice(None))) if self.factors else self
