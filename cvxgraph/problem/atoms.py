@@ -42,7 +42,7 @@ ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "divexpression": lambda a, y, x, dx: dx[0] / x[1],
     "vstack": lambda a, y, x, dx: np.vstack(dx),
     "abs": lambda a, y, x, dx: _abs(x[0], dx[0]),
-    "power": lambda a, y, x, dx: _power(float(getattr(a, "p_used", 0) or a.p.value), x[0], dx[0]),
+    "power": lambda a, y, x, dx: _power(float(a.p.value), x[0], dx[0]),
     "huber": lambda a, y, x, dx: 2 * x[0].clip(-a.M.value, a.M.value) * dx[0],
     "exp": lambda a, y, x, dx: _chain(y, dx[0]),
     "xexp": lambda a, y, x, dx: _chain(np.exp(x[0]) + y, dx[0]),

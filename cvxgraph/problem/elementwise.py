@@ -71,6 +71,10 @@ def _capture(expression: Any, t: Any) -> _Node:
             f"the penalty is not elementwise: {kind!r} is not known to act on each entry of t "
             f"alone. Return one value for each entry, and do not sum. {USE_A_TERM}"
         )
+    if kind == "power" and expression.is_affine() and expression.p.value not in (0, 1):
+        raise ValueError(
+            f"CVXPY rounds the power {expression.p.value} to 0 or 1, and so misreads its curvature"
+        )
     return _Node(kind, expression, tuple(_capture(each, t) for each in expression.args))
 
 
