@@ -41,7 +41,7 @@ def divergences(theta: SparseSymmetric, Z: Array) -> Iterator[Divergence]:
         trace += dot(E[rows], E[:, rows].T)
         square += dot(np.vecdot(E[rows] * theta.diagonal, E[rows]), 1 / theta.diagonal[rows])
     del E
-    delta = float(np.sqrt(abs(trace) + 2 * np.sqrt(square) * noise + noise**2))
+    delta = float(np.sqrt(abs(trace) + 2 * np.sqrt(square) * noise + np.square(noise)))
     yield Divergence(within(delta), trace / 2 / (1 + delta), noise / max(1 - delta, 1e-300))
 
     # Far from it: ⟨Z, Θ⟩ − p − log det Θ − log det Z. A lowered diagonal pays for rounding.
