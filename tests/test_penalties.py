@@ -1,13 +1,17 @@
 """Penalties as one CVXPY expression."""
 
+import warnings
+
 import cvxpy as cp
+import mpmath as mp
 import numpy as np
 import pytest
 
 import cvxgraph as cg
+import oracles
 from instances import METHODS, correlation, laplacian_covariance, near, off, optimal, symmetric
+from oracles import S2, STRUCTURES, by_hand
 
-STRUCTURES = ["laplacian", "precision", "m-matrix"]
 CONVEX = {
     "huber": lambda t: 0.1 * t + cp.huber(t, 0.5),
     "ridge": lambda t: 0.3 * cp.square(t),
@@ -21,18 +25,6 @@ BUILT_IN = [
     cg.MCP(0.1, 3),
     cg.SCAD(0.1, 3.7),
 ]
-
-
-def by_hand(S, structure, expression, A=1.0):
-    """The optimum and the answer of the reference program with this penalty."""
-    base = {"laplacian": cg.reference.mle, "m-matrix": cg.reference.m_matrix}.get(
-        structure, lambda S: cg.reference.decomposition_primal(S, 0)
-    )(S)
-    (theta,), upper = base.variables(), np.triu_indices(len(S), 1)
-    t = cp.Variable(len(upper[0]), nonneg=True)
-    sizes = cp.abs(theta[upper]) <= t if structure == "precision" else -theta[upper] == t
-    term = (1 + (structure != "laplacian")) * np.broadcast_to(A, S.shape)[upper] @ expression(t)
-    return (base + cp.Problem(cp.Minimize(term), [sizes])).solve("CLARABEL"), theta.value
 
 
 @pytest.mark.parametrize("structure", STRUCTURES)
@@ -162,3 +154,44 @@ def test_numpy_functions_must_agree_and_stay_as_they_were():
     weight[0] = 0.1
     with pytest.raises(ValueError, match="changed"):
         cg.solve(cg.Problem(correlation(), "precision", penalty))
+
+
+@pytest.mark.parametrize("seed", range(2 * len(oracles.CONVEX)))
+def test_a_random_convex_penalty_against_fifty_digits(seed):
+    expression, exact = oracles.random_penalty(oracles.CONVEX, seed)
+    structure, bound = STRUCTURES[seed % 3], 0.3 if seed % 5 == 0 else np.inf
+    problem = cg.Problem(S2, structure, cg.Penalty(expression), bound=bound)
+    optimum, t = oracles.pair_optimum(S2, structure, exact, bound)
+    result = optimal(cg.solve(problem))
+    assert result.objective == pytest.approx(float(optimum), abs=2e-8)
+    shares = 0.1 if structure == "laplacian" else 0, 0.999
+    for theta in result.precision, *(oracles.pair_matrix(structure, c * t) for c in shares):
+        truth = oracles.exact_objective(S2, structure, exact, theta) - optimum
+        tight, quick = (cg.certify(problem, theta, polish=k, hints=False) for k in (True, False))
+        for proof in tight, quick:
+            # The checker takes the penalty's values, each rounded once or twice, as exact.
+            assert proof.gap >= truth - 1e-15 and proof.lower_bound <= optimum
+        assert tight.gap <= 1.01 * truth + 1e-9
+
+
+@pytest.mark.parametrize("seed", range(100, 100 + len(oracles.CONVEX)))
+def test_a_random_convex_penalty_against_a_program_written_by_hand(seed):
+    expression, structure = oracles.random_penalty(oracles.CONVEX, seed)[0], STRUCTURES[seed % 3]
+    S, A = correlation(4, 20, seed), symmetric(4, seed)
+    with warnings.catch_warnings(action="ignore"):  # CVXPY's, about its rational powers
+        expected = by_hand(S, structure, expression, A)[0]
+    result = optimal(cg.solve(cg.Problem(S, structure, cg.Penalty(expression, A))))
+    assert result.objective == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3 * len(oracles.CONCAVE)))
+def test_a_random_concave_penalty_is_stationary_only_where_nothing_descends(seed):
+    expression, exact = oracles.random_penalty(oracles.CONCAVE, seed)
+    structure = STRUCTURES[seed // len(oracles.CONCAVE)]
+    problem, h = cg.Problem(S2, structure, cg.Penalty(expression)), mp.mpf(10) ** -25
+    profile, result = oracles.pair_profile(S2, structure, exact), cg.solve(problem)
+    assert result.certificate.verdict == "stationary"
+    for t in abs(result.precision[0, 1]), 0.1 if structure == "laplacian" else 0, 0.7:
+        descent = max(profile(mp.mpf(t)) - profile(abs(t + step)) for step in (h, -h)) / h
+        proof = cg.certify(problem, oracles.pair_matrix(structure, t), 1e-8)
+        assert proof.passed == (descent < 1e-3)
