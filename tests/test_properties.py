@@ -2,33 +2,33 @@
 
 import warnings
 
+import cvxpy as cp
 import mpmath as mp
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
 
 import cvxgraph as cg
-from instances import observations, off, symmetric
+import oracles
+from instances import costs, observations, off, symmetric
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
-mp.mp.dps = 50
 
 
 def exact_objective(problem, theta):
-    """In 50 digits. A Laplacian is defined by its off-diagonal entries."""
-    p, T, S = problem.p, mp.matrix(theta.tolist()), mp.matrix(problem.S.tolist())
-    laplacian, cells = problem.structure.name == "laplacian", list(np.ndindex(theta.shape))
-    for i in range(p if laplacian else 0):
-        T[i, i] = -mp.fsum(T[i, j] for j in range(p) if j != i)
-    determinant = (p * mp.det(T[1:, 1:]) if p > 1 else 1) if laplacian else mp.det(T)
     lam, ridge = problem.penalty.lam, getattr(problem.penalty, "ridge", 0)
-    penalty = mp.fsum(lam * abs(T[c]) + ridge * T[c] ** 2 / 2 for c in cells if c[0] != c[1])
-    return mp.fsum(S[c] * T[c] for c in cells) - mp.log(determinant) + penalty / (1 + laplacian)
+    return oracles.exact_objective(
+        problem.S, problem.structure.name, lambda t: lam * t + ridge * t**2 / 2, theta
+    )
 
 
 def exact_optimum(problem, theta):
-    """Newton's method in 50 digits on the support of a good answer, for ℓ1 with no bound."""
+    """Newton's method in 50 digits on the support of a good answer, for ℓ1 with no bound.
+
+    That support is only a guess, so every optimality condition is then verified.
+    """
     p, lam, laplacian = problem.p, problem.penalty.lam, problem.structure.name == "laplacian"
     cells = [(i, j) for i in range(p) for j in range(i + laplacian, p) if theta[i, j]]
     basis = []
@@ -43,14 +43,39 @@ def exact_optimum(problem, theta):
     def trace(A, B):
         return mp.fsum(A[i, j] * B[j, i] for i, j in np.ndindex(p, p))
 
-    for _ in range(7):
+    for _ in range(9):
         T = sum((value * B for value, B in zip(x, basis, strict=True)), mp.ones(p) * laplacian / p)
         W = T**-1
         products = [W * B for B in basis]
         gradient = mp.matrix([trace(S - W, B) + s for B, s in zip(basis, slope, strict=True)])
         value = trace(S, T - mp.ones(p) * laplacian / p) - mp.log(mp.det(T)) + mp.fdot(slope, x)
         x -= mp.lu_solve(mp.matrix([[trace(A, B) for A in products] for B in products]), gradient)
+    assert min(mp.eigsy(T, eigvals_only=True)) > 0
+    assert mp.norm(gradient) < 1e-25
+    assert all(T[c] * theta[c] > 0 or laplacian for c in cells)
+    assert all(entry < 0 or not laplacian for entry in x)
+    G = W - S
+    for i, j in zip(*np.nonzero(theta == 0), strict=True):
+        assert (G[i, i] + G[j, j] - 2 * G[i, j] if laplacian else abs(G[i, j])) <= lam
     return value
+
+
+def has_no_solution(problem, final_slope):
+    """Whether the dual has no definite point, to about the precision of S."""
+    S, p, structure = problem.S, problem.p, problem.structure.name
+    allowed = ~np.eye(p, dtype=bool) & (True if problem.mask is None else problem.mask)
+    restrained, variances = problem.bound < np.inf or final_slope == np.inf, S.diagonal()
+    if structure == "laplacian":
+        free = costs(S) + final_slope <= 1e-14 * np.add.outer(variances, variances)
+        parts = connected_components(allowed & (problem.bound > 0))[0]
+        return parts > 1 or (not restrained and (free & allowed).any())
+    if variances.min() <= 0 or restrained:
+        return variances.min() <= 0
+    scale, Z = np.sqrt(np.outer(variances, variances)), cp.Variable((p, p), symmetric=True)
+    excess, reach = S / scale - Z, np.where(allowed, np.minimum(final_slope / scale, 2), 2)
+    limits = [cp.diag(Z) == 1, (cp.abs(excess) if structure == "precision" else excess) <= reach]
+    with warnings.catch_warnings(action="ignore"):  # the optimum lies on the edge of the cone
+        return cp.Problem(cp.Maximize(cp.lambda_min(Z)), limits).solve("CLARABEL") < 1e-7
 
 
 @st.composite
@@ -79,8 +104,9 @@ def test_no_gap_is_below_the_true_suboptimality(problem, max_iter, polish):
     with warnings.catch_warnings(action="ignore", category=cg.ConvergenceWarning):
         try:
             best, early = cg.solve(problem), cg.solve(problem, max_iter=max_iter)
-        except cg.NoSolutionError as error:
-            assert "no solution" in str(error)
+        except cg.NoSolutionError:
+            quadratic = getattr(problem.penalty, "ridge", 0)
+            assert has_no_solution(problem, np.inf if quadratic else problem.penalty.lam)
             return
     assert best.certificate.passed or "condition number" in best.certificate.hints[0]
     reached, above = (exact_objective(problem, each.precision) for each in (best, early))
@@ -97,10 +123,17 @@ def test_concave_penalties_end_stationary_or_name_a_cause(problem, kind):
     with warnings.catch_warnings(action="ignore", category=cg.ConvergenceWarning):
         try:
             proof = cg.solve(problem.replace(penalty=penalty)).certificate
-        except cg.NoSolutionError as error:
-            assert "no solution" in str(error)
+        except cg.NoSolutionError:
+            assert has_no_solution(problem, 0)
             return
     assert proof.verdict == "stationary" or "condition number" in proof.hints[0]
+
+
+@pytest.mark.parametrize("structure", oracles.STRUCTURES)
+def test_the_test_for_a_solution_can_tell(structure):
+    twins = cg.Problem(np.ones((2, 2)), structure)
+    assert has_no_solution(twins, 0) and not has_no_solution(twins, 1e-3)
+    assert not has_no_solution(cg.Problem(oracles.S2, structure), 0)
 
 
 def ill_conditioned():
