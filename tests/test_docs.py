@@ -1,5 +1,6 @@
 """Every example and lesson runs, and every link leads somewhere."""
 
+import itertools
 import json
 import re
 import shlex
@@ -29,6 +30,15 @@ def test_page(page, tmp_path, monkeypatch):
             exec(code, names)
         for line in re.findall(r"^cvxgraph (?!.*Rscript)(.*)", code, re.M):
             assert run(shlex.split(line)) == 0
+    for name, example in names.items():
+        if name.startswith("test_"):
+            call_as_pytest_would(example)
+
+
+def call_as_pytest_would(example):
+    marks = [mark.args for mark in getattr(example, "pytestmark", []) if mark.name == "parametrize"]
+    for values in itertools.product(*(values for _, values in marks)):
+        example(**dict(zip((name for name, _ in marks), values, strict=True)))
 
 
 @pytest.mark.parametrize(
