@@ -1,7 +1,7 @@
 """Write every file or none."""
 
-import os
 import shutil
+import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,8 @@ def write_all(writers: Mapping[Path | None, Writer]) -> None:
         for path, write in writers.items():
             if path is not None:
                 target = path.resolve()
-                drafts[target] = target.with_name(
-                    f".{os.getpid()}-{len(drafts)}{path.suffix.lower()}"
-                )
+                # A writer may itself come here, so each draft needs a name of its own.
+                drafts[target] = target.with_name(f".{uuid.uuid4().hex}{path.suffix.lower()}")
                 write(drafts[target])
                 if target.exists():
                     shutil.copymode(target, drafts[target])

@@ -198,7 +198,6 @@ def test_a_laplacians_diagonal_is_recomputed():
     assert found.objective == pytest.approx(case.optimum)
 
 
-# PATCH: needs check.py to copy the keys
 def test_a_solver_cannot_change_its_answer_after_the_verdict():
     case = Planted("glasso")
     offered = sparse(case.theta)

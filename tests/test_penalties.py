@@ -93,6 +93,7 @@ def test_entries_sit_exactly_on_kinks(structure, method):
     [
         (lambda t: cp.sqrt(t) + cp.square(t), "unknown curvature"),
         (cp.norm2, "not elementwise"),
+        (lambda t: t / t.size, "not elementwise"),
         (cp.cumsum, "not elementwise"),
         (lambda t: t + cp.sum(t), "not elementwise"),
         (lambda t: -cp.square(t), "must not decrease"),

@@ -63,7 +63,7 @@ def by_hand(structure, term, constraints, base=None, held=None):
     (T,) = base.variables()
     own = constraints(T) if constraints else []
     whole = base + cp.Problem(
-        cp.Minimize(term(T) if term else 0), own if held is None else [T == held]
+        cp.Minimize(term(T) if term else 0), own if held is None else [held == T]
     )
     return whole.solve("CLARABEL"), T.value, own
 
@@ -78,9 +78,8 @@ def test_each_program_matches_cvxpy(structure, term, constraints):
     assert result.objective == pytest.approx(expected, abs=2e-6)
     assert result.certificate.lower_bound <= expected + 2e-7
     assert near(result.precision, theta, 1e-3)
-    assert not result.precision[np.abs(theta) < 1e-8].any() or "entr" in str(
-        term and term(cp.Variable((P, P)))
-    )
+    if term is not PROGRAMS["entropy"][1]:  # whose weights are tiny, but never zero
+        assert not result.precision[np.abs(theta) < 1e-8].any()
     for ours, theirs in zip(result.multipliers, own, strict=True):
         if not isinstance(theirs, cp.PowCone3D):
             np.testing.assert_allclose(ours, theirs.dual_value, atol=2e-3)
@@ -132,11 +131,11 @@ def test_a_term_goes_beside_a_penalty_a_mask_and_a_bound(penalty):
     def whole(T):
         return rows(T) / 5 + 2 * weights[UPPER] @ penalty.expression(cp.abs(T[UPPER]))
 
-    problem = cg.Problem(S, "precision", penalty, bound=0.3, mask=mask, term=lambda T: rows(T) / 5)
-    base = cg.reference.decomposition_primal(S, 0, 0.3, mask)
+    problem = cg.Problem(S, "precision", penalty, bound=0.2, mask=mask, term=lambda T: rows(T) / 5)
+    base = cg.reference.decomposition_primal(S, 0, 0.2, mask)
     result = optimal(cg.solve(problem))
     assert result.objective == pytest.approx(by_hand("", whole, None, base)[0], abs=2e-6)
-    assert np.abs(off(result.precision)).max() == 0.3 and result.residual.any()
+    assert np.abs(off(result.precision)).max() == 0.2 and result.residual.any()
 
 
 def test_a_concave_penalty_beside_constraints_ends_stationary():
@@ -177,9 +176,9 @@ def test_a_broken_constraint_is_never_a_pass():
     problem = cg.Problem(S, "laplacian", constraints=PROGRAMS["degrees"][2])
     optimum = cg.solve(problem)
     assert cg.certify(problem, cg.mle(S).precision).verdict == "infeasible"
-    for factor in 1 - 5e-5, 1 + 5e-5:  # one of these has an objective below the optimum
+    for factor in 1 - 5e-5, 1 + 5e-5:  # uncharged, one of these would lie below the optimum
         found = cg.certify(problem, factor * optimum.precision, tol=1e-6)
-        assert found.gap >= abs(found.objective - optimum.objective) / 2 and "charged" in str(found)
+        assert found.objective >= optimum.certificate.lower_bound and "charged" in str(found)
     assert cg.certify(problem, (1 + 5e-5) * optimum.precision, tol=1e-10).verdict == "infeasible"
 
 

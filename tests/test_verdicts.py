@@ -254,7 +254,6 @@ def test_editing_what_was_handed_out_changes_nothing_else(floor):
     assert result.labels == list(range(6))
 
 
-# PATCH: needs splits.py to look for an unbounded L before it rescales
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("unit", [1, 1e9])
 def test_a_floor_out_of_reach_is_no_solution(seed, unit):

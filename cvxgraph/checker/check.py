@@ -8,8 +8,9 @@ from ..numerics.linalg import dot, read_only
 from ..numerics.sparse import Pairs, SparseSymmetric
 from ..problem.problem import Problem
 from . import rounding
-from .certificate import Certificate, Constraint, Verdict
+from .certificate import Certificate, Verdict
 from .gap import duality_gap
+from .planes import plane_below
 from .points import Dual, Primal
 from .slackness import slope_error
 
@@ -31,35 +32,13 @@ def check(
     infeasible = Certificate("infeasible", np.inf, np.inf, -np.inf, tol, problem)
     matrices = [_feasible(problem, matrix) for matrix in primal.matrices]
     thetas = [matrix for matrix in matrices if matrix is not None]
-    shapes = {name: np.shape(value) for name, value in primal.variables.items()}
-    if len(thetas) != len(problem.sizes) or shapes != (
-        problem.term.variables if problem.term else {}
-    ):
+    if len(thetas) != len(problem.sizes):
         return infeasible
-    variables = {
-        name: read_only(np.array(value, float)) for name, value in primal.variables.items()
-    }
-
-    # A term is replaced by a plane below it, and adds its height above that plane to the gap.
-    objective, gap, error, plane, met = 0.0, 0.0, 0.0, None, []
-    if problem.term is not None:
-        stack = np.array([theta.dense() for theta in thetas])
-        found = problem.term.evaluate(stack, variables, dual.multipliers)
-        met = [
-            Constraint.judged(*each, rounding.repairable(tol)) for each in found.violations.items()
-        ]
-        if not np.isfinite(found.value) or any(each.status == "violated" for each in met):
-            return replace(infeasible, primal=Primal(thetas, variables), constraints=met)
-        objective, gap = found.value, np.inf
-        if dual.multipliers is not None and (plane := problem.term.minorant(dual.multipliers)):
-            size = abs(found.value) + plane.size + dot(np.abs(plane.gradient), np.abs(stack))
-            gap = found.value + found.charge - plane.constant - dot(plane.gradient, stack)
-            gap = (
-                max(gap, 0) + error
-                if gap >= -(error := rounding.of_sum(problem.p, size))
-                else np.inf
-            )
-            error += found.charge
+    term = plane_below(problem, thetas, primal.variables, dual.multipliers, tol)
+    (objective, gap, error), plane = term.shares, term.plane
+    judged = replace(infeasible, primal=Primal((*thetas,), term.variables), constraints=term.met)
+    if not np.isfinite(objective):
+        return judged
 
     for k, (theta, slack, size) in enumerate(zip(thetas, dual.slacks, problem.sizes, strict=True)):
         own = problem.part(k)
@@ -78,15 +57,14 @@ def check(
     passing: Verdict = "optimal" if problem.penalty.convex else "stationary"
     lower = objective - gap - error if problem.penalty.convex and gap < np.inf else -np.inf
     verdict = passing if gap <= tol * problem.order else "suboptimal"
-    return Certificate(
-        *(verdict, gap, float(objective), float(lower), tol, problem),
-        *(Primal(tuple(thetas), variables), dual, tuple(met), plane.backward_error if plane else 0),
-    )
+    found = replace(judged, verdict=verdict, gap=gap, objective=float(objective), dual_point=dual)
+    return replace(found, lower_bound=float(lower), backward_error=term.backward_error)
 
 
 def _feasible(problem: Problem, given: SparseSymmetric) -> SparseSymmetric | None:
     """A private copy of the matrix, if it meets the sign rule, the bound and the mask exactly."""
-    pairs, values, diagonal = Pairs(problem.p, given.pairs.keys), given.values, given.diagonal
+    pairs = Pairs(problem.p, read_only(given.pairs.keys.copy()))
+    values, diagonal = given.values, given.diagonal
     if not (pairs.valid(problem.p) and values.shape == pairs.keys.shape):
         return None
     theta = problem.structure.matrix(pairs, values.astype(float), diagonal.astype(float))

@@ -119,7 +119,7 @@ def read(path: str | os.PathLike[str], penalty: Penalty | None = None, **term: A
         raise type(error)(f"{path}: {error}") from None
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}") from None
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
@@ -132,6 +132,8 @@ def _unpack(path: Path) -> dict[str, Array]:
         for member in members:
             if member.header_offset < 0 or member.compress_type > zipfile.ZIP_DEFLATED:
                 raise ValueError(f"{member.filename} is not stored as NumPy stores arrays")
+            if member.comment or b"PK\1\2" in member.extra:  # a wrong length hides later arrays
+                raise ValueError(f"the entry for {member.filename} runs into the next")
             with archive.open(member) as stream:
                 if np.lib.format.read_magic(stream) != (1, 0):
                     raise ValueError(f"{member.filename} has an unknown header")

@@ -162,7 +162,7 @@ class Request:
         }
         options = {name: value for name, value in options.items() if value not in (None, False)}
         for name in options.keys() - self.record.options:
-            takers = ", ".join(catalogue.names(lambda model, name=name: name in model.options))
+            takers = ", ".join(k for k, model in catalogue.MODELS.items() if name in model.options)
             raise ValueError(f"--{name.replace('_', '-')} goes with --model {takers}")
         if self.weights and None in self.parameters.values():
             raise ValueError("--weights needs the penalty too")

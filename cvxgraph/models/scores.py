@@ -25,7 +25,7 @@ def deviance(result: Result, S: Array) -> float:
 
 def total_deviance(result: Result, S: Array, sizes: Array) -> float:
     stack = S.reshape(-1, *S.shape[-2:])
-    return sum(n * deviance(*pair) for n, *pair in zip(sizes, groups(result), stack, strict=True))
+    return sum(n * deviance(own, S) for n, own, S in zip(sizes, groups(result), stack, strict=True))
 
 
 def parameter_count(result: Result) -> int:

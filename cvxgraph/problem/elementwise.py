@@ -78,27 +78,41 @@ def _capture(expression: Any, t: Any) -> _Node:
     return _Node(kind, expression, tuple(_capture(each, t) for each in expression.args))
 
 
+def _called(function: Callable[[Any], Any], t: Any) -> tuple[Any, Any]:
+    import cvxpy as cp
+
+    try:
+        built = function(t)
+    except Exception as error:
+        raise ValueError(
+            f"the penalty must be an elementwise CVXPY expression of t, but raised: {error}"
+        ) from error
+    if not isinstance(built, cp.Expression):
+        raise ValueError(f"the penalty must return a CVXPY expression, not {type(built)}")
+    return copy.deepcopy((t, built))  # an atom may keep a parameter, as huber does
+
+
 class Elementwise:
-    """``function`` is called once. Outside its domain, values and slopes are infinite."""
+    """``function`` is called only here. Outside its domain, values and slopes are infinite."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         import cvxpy as cp
 
         if not callable(function):
             raise ValueError("Penalty takes a function of t, such as lambda t: 0.1 * t")
-        t = cp.Variable(7, nonneg=True)
-        try:
-            built = function(t)
-        except Exception as error:
-            raise ValueError(
-                f"the penalty must be an elementwise CVXPY expression of t, but raised: {error}"
-            ) from error
-        if not isinstance(built, cp.Expression):
-            raise ValueError(f"the penalty must return a CVXPY expression, not {type(built)}")
-        t, built = copy.deepcopy((t, built))  # an atom may keep a parameter, as huber does
+        (t, built), (other, again) = (
+            _called(function, cp.Variable(k, nonneg=True)) for k in (7, 3)
+        )
         self._root = _capture(built, t)
         if built.shape != t.shape:
             raise ValueError(f"the penalty is not elementwise: it has another shape. {USE_A_TERM}")
+        probe = np.array([0.0, 0.3, 2.0])
+        with np.errstate(all="ignore"):
+            values = [
+                root.evaluate(probe, False)[0] for root in (self._root, _capture(again, other))
+            ]
+        if not np.array_equal(values[0], values[1], equal_nan=True):
+            raise ValueError(f"the penalty is not elementwise: it reads t's length. {USE_A_TERM}")
         if not (built.is_convex() or built.is_concave()):
             raise ValueError(
                 "the penalty has unknown curvature: CVXPY must see it as convex or as concave"

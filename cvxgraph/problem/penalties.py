@@ -22,7 +22,7 @@ class Penalty(Frozen):
 
     ``Penalty(lambda t: 0.1 * t + cp.huber(t, 0.5))``. It must be convex or concave by CVXPY's
     rules. ``weights`` is a symmetric p × p matrix that multiplies it pair by pair. The function
-    is called once, so later changes to what it refers to have no effect.
+    is called only here, so later changes to what it refers to have no effect.
     """
 
     convex, concave, linear = False, False, False

@@ -37,7 +37,7 @@ def require_feasible(problem: Problem, root: Array, settings: Settings) -> None:
             f"term's domain, the bound, the mask, or the {problem.structure.name} structure."
         )
     if search.status == cp.OPTIMAL and least.value < _SINGULAR:
-        blame = sum(each.dual_value.diagonal() for each in definite)
+        blame = np.sum([each.dual_value.diagonal() for each in definite], axis=0)
         raise NoSolutionError(
             "no solution: the program is infeasible. To working precision, every matrix that meets "
             "its constraints is singular or indefinite on variables "

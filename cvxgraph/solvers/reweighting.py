@@ -67,6 +67,10 @@ def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tu
         if len(done) >= _MOST_ROUNDS or _looks_stationary(problem, start, settings.tol):
             break
     certificate = _judge(problem, last, settings.tol)
+    if not certificate.passed and (dual := result.certificate.dual_point):
+        # If Θ is ill conditioned, the last round's dual point beats any built from Θ alone.
+        found = check(problem, done[-1].offer.primal, dual, settings.tol)
+        certificate = duals.tightest(certificate, found)
     if not certificate.passed:
         hints = result.certificate.hints or [f"Reweighting ended after {len(done)} rounds."]
         certificate = replace(certificate, hints=hints)
@@ -83,4 +87,11 @@ def _looks_stationary(problem: Problem, start: Start, tol: float) -> bool:
 def _judge(problem: Problem, start: Start, tol: float) -> Certificate:
     if isinstance(start, Point):
         return duals.judge(problem, start.exact(), tol, tol)
-    return check(problem, start.primal, start.dual or Dual([None]), tol)
+    if start.dual is None or start.dual.slacks[0] is None:
+        return check(problem, start.primal, Dual([None]), tol)
+    # The last round's dual point, with the slopes at its answer in place of those at its start.
+    matrix, own = start.matrix, problem.part(0)
+    free = matrix.pairs[matrix.magnitudes < problem.bound]
+    slopes = np.sign(matrix.at(free)) * own.slopes(free, np.abs(matrix.at(free)))
+    slack = free.fill(np.array(start.dual.slacks[0]), slopes, 0)
+    return check(problem, start.primal, start.dual._replace(slacks=[slack]), tol)

@@ -75,12 +75,11 @@ def _judge(
         if found.gap <= enough * problem.order or (found.passed and not polish):
             return found
     convex = problem if problem.penalty.convex else problem.tangent(primal.matrices[0])
-    best = None
+    warm = None
     for accuracy in min(_FIRST_TOL, tol / 10), enough / 2:
-        best = witness(
-            convex, accuracy, best and best.primal and Offer(best.primal, best.dual_point)
-        )
+        best = witness(convex, accuracy, warm)
         assert best.primal is not None
+        warm = Offer(best.primal, best.dual_point)
         if search and best.primal.variables:
             start = found.primal if found.primal and found.gap < np.inf else best.primal
             start = primal._replace(variables=start.variables)

@@ -108,9 +108,7 @@ def crosscheck(
         entries.append(replace(entry, seconds=time.perf_counter() - began))
     if not entries:
         raise ValueError(skipped["fast"])
-    # A point that meets a term's equations only nearly may lie below the optimum by its gap.
-    answers = (e for e in entries if e.method not in ("dual", "referee"))
-    primal = min(e.objective + (0 if problem.plain else e.gap) for e in answers)
+    primal = min(e.objective for e in entries if e.method not in ("dual", "referee"))
     report = Crosscheck(entries, skipped, lower <= primal + 1e-3 * tol * problem.order)
     if show:
         print(report)

@@ -61,8 +61,8 @@ def planted(
         least = 1 / np.linalg.eigvalsh(theta)[-1]
         # Each cost is the resistance on an edge and above it elsewhere, less the penalty.
         surplus = symmetric(0.2, 1) * ~(edges | brink)
-        penalty = weights * len(record.parameters)
-        changes = [-centre(change) / 2 for change in (surplus, -penalty)]
+        priced = weights * len(record.parameters)
+        changes = [-centre(change) / 2 for change in (surplus, -priced)]
         sizes = [0.45 * least / (np.linalg.norm(change, 2) or 1) for change in changes]
         S = W + sizes[0] * changes[0] + sizes[1] * changes[1] + least
         parameters = dict.fromkeys(record.parameters, float(sizes[1]))

@@ -169,7 +169,7 @@ class Written(Term):
         violations, charge = {}, 0.0
         prices = self.prices(multipliers) if constraints and self.fits(multipliers) else reach
         for k, (breach, price) in enumerate(zip(breaches, prices, strict=True)):
-            # An entry's scale is its size, or what changing the unknowns by their own would do to it.
+            # An entry's scale: its size, plus its change if the unknowns changed by their own.
             sizes = [
                 np.abs(now) + (np.abs(a - now) + np.abs(b - now)) / _NUDGE
                 for a, b, now in zip(*(each[k] for each in sides), strict=True)

@@ -150,7 +150,7 @@ class ConeSplit(Split):
         return strictly_feasible(self.term, plane.gradient[0], self.aim)[None]
 
     def _repaired(self, z: Array, length: float) -> Array:
-        """Multipliers in the dual cones whose equations hold to rounding, by alternating projections."""
+        """Alternate projections until z is in the dual cones and meets its equations."""
         if not self._rest.size:
             return z
         At = -self._Mt[self._rest][:, self._cut :]

@@ -100,7 +100,7 @@ def begin(
     for k, slack in enumerate(dual.slacks if dual else ()):
         share = problem.sizes[k] * problem.structure.multiplicity / 2
         slacks[k] = 0 if slack is None else share * dense_slack(problem.part(k), slack)
-    multipliers = dual.multipliers if dual else None
+    multipliers: Any = dual.multipliers if dual else None
     if not isinstance(split, ConeSplit) and np.shape(multipliers) != thetas.shape:
         multipliers = None
     return split, *split.start(thetas, slacks, primal, multipliers)

@@ -68,6 +68,10 @@ class LatentSplit(Split):
         return np.concatenate([theta, total - total.clip(-reach, reach) - theta])
 
     def diagonal(self, at: Iterate) -> Array:
+        # Rescaling follows an L that grows for ever, and would overflow before the next check.
+        self._require_bounded(
+            self.frame.packing.matrix(self.blocks(at.spectral)[1] * self.frame.unit)
+        )
         return self.blocks(at.spectral)[:, self.frame.packing.diagonal].sum(axis=0)
 
     def offers(self, at: Iterate, stalled: bool) -> Iterator[tuple[Primal, Dual]]:

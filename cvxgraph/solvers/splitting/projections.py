@@ -38,7 +38,7 @@ class Projection:
             )
 
     def _exponential(self, points: Array) -> Array:
-        """A point outside is a·(r, 1, eʳ) + b·(1, 1 − r, −e⁻ʳ): a ray of the cone, and its normal."""
+        """A point outside is a·(r, 1, eʳ) + b·(1, 1 − r, −e⁻ʳ): a ray, and its normal."""
         x, y, z = points
         inside = (y > 0) & (y * np.exp(x / y) <= z)
         polar = (x > 0) & (x * np.exp(y / x - 1) <= -z)

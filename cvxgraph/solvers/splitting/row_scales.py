@@ -93,7 +93,7 @@ def transform(program: ConeProgram, scales: Array, inverse: bool = False) -> sp.
 
 
 class Weights:
-    """Each cone's weight, and the tilt between its rows where it allows one. Both are logarithms."""
+    """Each cone's weight, and the tilt between its rows where it allows one, as logarithms."""
 
     def __init__(self, program: ConeProgram) -> None:
         self._cones, self._size = program.cones, program.b.size
