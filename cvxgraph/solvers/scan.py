@@ -11,6 +11,8 @@ from ..numerics.linalg import Array, row_blocks
 from ..numerics.sparse import Pairs
 from ..problem.problem import Problem
 
+_STRONGEST = 16  # for each variable: nearly always enough to hold a heaviest forest
+
 
 def violators(
     problem: Problem,
@@ -47,4 +49,4 @@ def violators(
 def thresholded(problem: Problem, skip: Pairs) -> tuple[Pairs, bool]:
     """The violators of the best diagonal precision matrix: the strongest, if they are many."""
     S, deviations = problem.S, np.sqrt(problem.S.diagonal())
-    return violators(problem, lambda rows: -S[rows], skip, lambda _: deviations, most=16)
+    return violators(problem, lambda rows: -S[rows], skip, lambda _: deviations, _STRONGEST)

@@ -21,6 +21,14 @@ from .sandwich import Sandwich
 
 Operator = Callable[[Array], Array]
 
+STIFFEST = 1e12  # a dimensionless curvature that already pins a pair, and cannot overflow
+_SOFTEST = 1e-2  # keeps the model convex where a cost is not positive
+_SINGLE_LOSS = 300  # the cancellation that leaves single precision two of its seven digits
+_FAINT = 1e-8  # lost in single precision's rounding, but far above its slow subnormal numbers
+_COUPLED = 4.5  # pairs for each node from which Woodbury saves more products than it costs
+_DAMPING = 0.7  # of the coupling at a node, which the rank-p model overstates
+_MOST_SHARED = 0.8  # of a pair's curvature, so that the diagonal part stays definite
+
 
 class Target(NamedTuple):
     """What the fitted values should become, on the pairs and on the diagonal."""
@@ -62,7 +70,7 @@ def _normalised(W: Array, dtype: type) -> tuple[Array, Array]:
     for rows in row_blocks(len(W)):
         np.multiply(W[rows] * reciprocal, reciprocal[rows, None], out=result[rows])
     if dtype is np.float32:
-        result += 1e-8  # lost in rounding, but keeps products clear of slow subnormal numbers
+        result += _FAINT
     return result, deviations
 
 
@@ -75,8 +83,8 @@ class PrecisionHessian(Hessian):
     """
 
     def __init__(self, point: Point, pairs: Pairs, target: Target, careful: bool) -> None:
-        self._point, self._pairs, self._careful = point, pairs, careful
-        single = not careful and point.conditioning < 300 * point.p
+        self._pairs = pairs
+        single = not careful and point.conditioning < _SINGLE_LOSS * point.p
         self._W, self._deviations = _normalised(point.inverse, np.float32 if single else float)
         self._sandwich = Sandwich(self._W, pairs)
         self._factor = symmetric.jittered_cholesky(
@@ -85,7 +93,8 @@ class PrecisionHessian(Hessian):
         slack = 1 - target.diagonal / self._deviations**2
         self._own_step = linalg.cholesky_solve(self._factor, slack.astype(self._W.dtype))
         squared = pairs.of(self._W).astype(float) ** 2
-        self.diagonal = 2 * np.maximum(1 - squared, 1e-8) ** 2 / (1 + squared)
+        # Exact for two variables alone.
+        self.diagonal = 2 * np.maximum(1 - squared, _FAINT) ** 2 / (1 + squared)
 
     def _response(self, left: Array) -> Array:
         return -linalg.cholesky_solve(self._factor, self._sandwich.diagonal(left))
@@ -103,34 +112,6 @@ class PrecisionHessian(Hessian):
     def diagonal_step(self, u: Array) -> Array:
         response = self._response(self._sandwich.left(u)) if u.size else 0.0
         return (self._own_step + response) / self._deviations**2
-
-    @cached_property
-    def _inverse(self) -> Sandwich:
-        theta = self._point.matrix.dense() * self._deviations * self._deviations[:, None]
-        return Sandwich(theta, self._pairs)
-
-    def preconditioner(self, free: Array, added: Array | float) -> Operator:
-        """The inverse Hessian V ↦ ΘVΘ, corrected for the fixed pairs if they are few."""
-        if not self._careful or np.any(added > self.diagonal):
-            return super().preconditioner(free, added)
-        inverse, p = self._inverse, self._pairs.p
-        if p * (p - 1) / 2 - free.sum() > min(2500, free.sum()):
-            return lambda residual: free * inverse.entries(inverse.left(free * residual / 2))
-        whole = Sandwich(inverse.W, Pairs.all(p))
-        own = whole.pairs.keys.searchsorted(self._pairs.keys)
-        fixed = np.setdiff1d(np.arange(len(whole.pairs)), own[free > 0])
-        factor = symmetric.jittered_cholesky(lambda: kronecker(inverse.W, whole.pairs[fixed]))
-
-        def solve(residual: Array) -> Array:
-            force = np.zeros(len(whole.pairs))
-            force[own] = free * residual / 2
-            if fixed.size:
-                force[fixed] = -linalg.cholesky_solve(
-                    factor, whole.entries(whole.left(force))[fixed]
-                )
-            return free * whole.entries(whole.left(force))[own]
-
-        return solve
 
     def dense(self) -> Array:
         W, pairs = self._W, self._pairs
@@ -158,7 +139,7 @@ class LaplacianHessian(Hessian):
     def __init__(self, point: Point, pairs: Pairs, target: Target, careful: bool) -> None:
         self._point, self._pairs, self._careful = point, pairs, careful
         self._resistance = point.scale_at(pairs)
-        self.diagonal = (-target.pairs / self._resistance).clip(1e-2, 1e12)
+        self.diagonal = (-target.pairs / self._resistance).clip(_SOFTEST, STIFFEST)
         self._stretch = np.sqrt(self.diagonal)
 
     @cached_property
@@ -169,7 +150,7 @@ class LaplacianHessian(Hessian):
             W = W - (row[:, None] + row)
         # A product takes second differences of WVW, and loses this ratio squared.
         cancellation = ((W.diagonal()[i] + W.diagonal()[j]) / self._resistance).max(initial=0)
-        single = not self._careful and cancellation < 300
+        single = not self._careful and cancellation < _SINGLE_LOSS
         W, s = _normalised(W, np.float32 if single else float)
         unit = self._stretch / self._resistance
         return Sandwich(W, self._pairs), s[i] ** 2 * unit, s[j] ** 2 * unit, s[i] * s[j] * unit
@@ -189,19 +170,13 @@ class LaplacianHessian(Hessian):
         That makes H a diagonal plus a term of rank p, which Woodbury's identity inverts.
         """
         pairs = self._pairs
-        if free.sum() < 4.5 * pairs.p and not self._careful:
+        if free.sum() < _COUPLED * pairs.p and not self._careful:
             return super().preconditioner(free, added)
         ends = np.array([pairs.rows, pairs.cols])
-        exact = 1 / (self._point.matrix.diagonal[ends] * self._resistance)
-        shares = 0.7 * exact / np.sqrt(np.maximum((exact**2).sum(axis=0) * 0.49 / 0.8, 1))
-        if self._careful:
-            # The edges of a barely attached node are all nearly alike, and the model is exact.
-            loose = exact.max(axis=0) > 0.97
-            shares = np.where(
-                loose, exact * (exact == exact.max(axis=0)) * (exact[0] != exact[1]), shares
-            )
+        shares = _DAMPING / (self._point.matrix.diagonal[ends] * self._resistance)
+        shares /= np.sqrt(np.maximum((shares**2).sum(axis=0) / _MOST_SHARED, 1))
         a, b = shares * self._stretch
-        reciprocal = free / (self.diagonal * (1 - (shares**2).sum(axis=0)).clip(min=1e-10) + added)
+        reciprocal = free / (self.diagonal * (1 - (shares**2).sum(axis=0)) + added)
         dtype = float if self._careful else np.float32
         nodes = 1 + pairs.node_sums(a * a * reciprocal, b * b * reciprocal)
         factor = symmetric.jittered_cholesky(

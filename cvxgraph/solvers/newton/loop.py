@@ -2,12 +2,14 @@
 
 Each step takes the support plus the worst violators, minimises a quadratic model over the box on
 which the penalty is smooth, and backtracks. It starts with the cheapest linear algebra and moves
-to more careful kinds when they are needed.
+to more careful kinds when they are needed, and to splitting if those are slow.
 """
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,69 +24,116 @@ from .. import duals, splitting, starts
 from ..optimality import Conditions, objective_noise
 from ..run import Offers, Run, require_progress_possible
 from . import quadratic
-from .hessians import LaplacianHessian, PrecisionHessian, Target
+from .hessians import STIFFEST, LaplacianHessian, PrecisionHessian, Target
 from .policy import Effort, Policy
 from .rebalancing import rebalance
 
+_MOST_STEPS = 500
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
-_DENSE_LIMIT = 2500  # the most pairs for which the Hessian is ever formed
-_BYTES_PER_PAIR = 900
+_DENSE_LIMIT = 2500  # the most pairs for which the Hessian is formed: 50 MB
+_TREE_LIKE = 1.2  # pairs for each variable at which that Hessian is no larger than Θ by much
+_BYTES_PER_PAIR = 900  # in the working arrays of a step
+_NEAR = 10  # the guess can exceed the gap, so look closely within this multiple of the aim
+_SETTLED = 1e-7  # a guess this small for each variable leaves Newton little to gain
+_INFLATED = 1000  # a gap this many times the guess is the dual point's fault
+_DRAFT_CONDITIONING = 30  # for each variable: beyond it single precision leaves too few digits
+_DRAFT_GAP = 1e-8  # for each variable: about the least that single precision resolves
+_SINGULAR = 1e-14  # the margin within which an iterate itself shows that there is no solution
+_DOUBT_EVERY = 25  # steps between the costlier tests for that
+_HALVINGS = 40  # down to 1e-12 of a step
+_DIFFERENCE = 1e-6  # a relative step that leaves a difference of slopes ten digits
+
+
+class _Step(NamedTuple):
+    values: Array  # the pairs' new values
+    diagonal: Array  # the diagonal's change
+    slope: float  # of the objective along the step
+    solved: bool  # whether it is as accurate as was asked
 
 
 def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
     point = starts.start(problem, warm)
-    objective, policy, has_split = point.objective(problem), Policy(run.enough), False
+    objective, policy = point.objective(problem), Policy(run.enough)
+    may_split = _splitting_may_help(problem)
     for iteration in itertools.count():
         point, objective = rebalance(problem, point, objective)
         here = Conditions(problem, point, policy.violators)
-        easy = policy.effort == Effort.CHEAP and point.conditioning < 30 * problem.p
-        # Single precision serves even for the last point, if its noise is well within the aim.
-        coarse = point.is_draft and (point.noise**2 > run.enough or not here.complete)
-        if point.is_draft and (not easy or (coarse and here.guess <= 10 * run.enough)):
+        if point.is_draft and not _draft_serves(here, policy, run):
             point.release()
             point = point.exact()
             objective, here = point.objective(problem), Conditions(problem, point, policy.violators)
         run.record(iteration, point, objective)
-
-        if policy.effort > Effort.CHEAP:
+        if policy.careful:
             run.settle()
-        gap = here.guess
-        if gap <= 10 * run.enough:
-            whole = here if here.complete else Conditions(problem, point)
-            gap = duals.nearest_gap(whole)
-            if gap <= run.enough:
-                yield Primal([point.matrix]), Dual([duals.Nearest(whole)])
-                easy = False
-            elif here.guess < min(1e-7 * problem.p, gap / 1000) and duals.is_stiff(point):
-                for slack in duals.anchored(problem, point):
-                    yield Primal([point.matrix]), Dual([slack])
-            gap = min(gap, 1.0)
-        existence.require_bounded(problem, point.matrix, margin=1e-14)
-        if run.must_stop(iteration, 500):
+
+        gap = yield from _offer_if_close(here, policy, run)
+        existence.require_bounded(problem, point.matrix, margin=_SINGULAR)
+        if run.must_stop(iteration, _MOST_STEPS):
             return
-        if policy.struggling and not has_split and _splitting_may_help(problem):
-            has_split = True
+        if policy.struggling and may_split:
+            may_split = False
             require_progress_possible(problem, point)
             yield from splitting.take_over(problem, point, run)
             run.record(run.history[-1].iteration + 1, point, objective)
         if policy.stalled:
             return
-        if iteration % 25 == 24:
+        if (iteration + 1) % _DOUBT_EVERY == 0:
             require_progress_possible(problem, point)
+        point, objective = _advance(here, objective, gap, policy, run)
 
-        accuracy = policy.accuracy(here, gap)
-        values, lift, slope, solved = _newton_step(here, policy.effort, accuracy, run)
-        noise = objective_noise(problem, point, objective)
-        point.release()
-        draft = easy and (
-            accuracy**2 * gap > max(10 * run.enough, 1e-8 * problem.p)
-            or (point.is_draft and not coarse)
-        )
-        trial, value, length = _backtrack(here, values, lift, slope, objective + noise / 10, draft)
-        policy.grow(here, values, whole_step=length == 1)
-        policy.review(here, objective - value, noise, solved)
-        if length:
-            point, objective = trial, value
+
+def _offer_if_close(
+    here: Conditions, policy: Policy, run: Run
+) -> Generator[tuple[Primal, Dual], None, float]:
+    """Offer the point if the checker is likely to accept it. Returns an estimate of its gap."""
+    problem, point = here.problem, here.point
+    if here.guess > _NEAR * run.enough:
+        return here.guess
+    whole = here if here.complete else Conditions(problem, point)
+    gap = duals.nearest_gap(whole)
+    if gap <= run.enough:
+        yield Primal([point.matrix]), Dual([duals.Nearest(whole)])
+    elif here.guess < min(_SETTLED * problem.p, gap / _INFLATED) and duals.is_stiff(point):
+        for slack in duals.anchored(problem, point):
+            yield Primal([point.matrix]), Dual([slack])
+    return min(gap, 1.0)
+
+
+def _advance(
+    here: Conditions, objective: float, gap: float, policy: Policy, run: Run
+) -> tuple[Point, float]:
+    """The next point and its objective, or the same ones if no step descends."""
+    accuracy = policy.accuracy(here, gap)
+    step = _newton_step(here, policy.effort, accuracy, run)
+    noise = objective_noise(here.problem, here.point, objective)
+    draft = _next_is_draft(here, gap, accuracy, policy, run)
+    here.point.release()
+    # A rise well within the noise is let through, since the gradient may still fall.
+    trial, value, length = _backtrack(here, step, objective + noise / 10, draft)
+    if length == 1:
+        policy.grow(here, step.values)
+    policy.review(here, objective - value, noise, step.solved)
+    return (trial, value) if length else (here.point, objective)
+
+
+def _is_easy(point: Point, policy: Policy) -> bool:
+    return not policy.careful and point.conditioning < _DRAFT_CONDITIONING * point.p
+
+
+def _draft_can_finish(here: Conditions, run: Run) -> bool:
+    """Single precision serves even for the last point, if its noise is well within the aim."""
+    return here.point.is_draft and here.complete and here.point.noise**2 <= run.enough
+
+
+def _draft_serves(here: Conditions, policy: Policy, run: Run) -> bool:
+    far = here.guess > _NEAR * run.enough
+    return _is_easy(here.point, policy) and (far or _draft_can_finish(here, run))
+
+
+def _next_is_draft(here: Conditions, gap: float, accuracy: float, policy: Policy, run: Run) -> bool:
+    far = accuracy**2 * gap > max(_NEAR * run.enough, _DRAFT_GAP * here.problem.p)
+    refused = gap <= run.enough  # the checker has seen this point, and found more than we did
+    return _is_easy(here.point, policy) and not refused and (far or _draft_can_finish(here, run))
 
 
 def _splitting_may_help(problem: Problem) -> bool:
@@ -94,10 +143,7 @@ def _splitting_may_help(problem: Problem) -> bool:
     )
 
 
-def _newton_step(
-    here: Conditions, effort: Effort, accuracy: float, run: Run
-) -> tuple[Array, Array, float, bool]:
-    """The pairs' new values, the diagonal's change, the slope there, and whether all went well."""
+def _newton_step(here: Conditions, effort: Effort, accuracy: float, run: Run) -> _Step:
     problem, scale, share = here.problem, here.scale, here.problem.structure.multiplicity
     memory.require(_BYTES_PER_PAIR * len(here.pairs), "An answer this dense", "Change the penalty.")
     if len(here.pairs) <= _SMALL:
@@ -121,15 +167,14 @@ def _newton_step(
 
     if not len(here.pairs):
         u, solved = np.zeros(0), True
-    elif effort == Effort.EXACT and len(here.pairs) <= max(_DENSE_LIMIT, 1.2 * problem.p):
+    elif effort == Effort.EXACT and len(here.pairs) <= max(_DENSE_LIMIT, _TREE_LIKE * problem.p):
         u, solved = quadratic.factorise(model, go_on), True
     else:
-        budget = (100, 300, 1000)[effort]
-        u, solved = quadratic.iterate(model, accuracy, budget, effort > Effort.CHEAP, go_on)
+        u, solved = quadratic.iterate(model, accuracy, effort.products, go_on)
     values = np.where(u <= model.lower, lower, here.values + u / scale)
     values = np.where(u >= model.upper, upper, values).clip(lower, upper)
-    lift = hessian.diagonal_step(u) + np.zeros(problem.p)
-    return values, lift, dot(gradient, u) + dot(here.diagonal_gradient, lift), solved
+    diagonal = hessian.diagonal_step(u) + np.zeros(problem.p)
+    return _Step(values, diagonal, dot(gradient, u) + dot(here.diagonal_gradient, diagonal), solved)
 
 
 def _curvature(here: Conditions) -> Array | float:
@@ -137,25 +182,26 @@ def _curvature(here: Conditions) -> Array | float:
     penalty, t = here.problem.penalty, here.piece_at
     if penalty.linear:
         return 0.0
+    # At zero the curvature may be infinite, so take a secant over a part of the likely move.
     reach = np.abs(here.gradient) / here.scale**2
-    h = np.where(here.values != 0, 1e-6 * t, 0.1 * reach) + 1e-12 / here.scale
+    h = np.where(here.values != 0, _DIFFERENCE * t, reach / 10) + _DIFFERENCE**2 / here.scale
     end = np.append(penalty.kinks, np.inf)[penalty.kinks.searchsorted(t, "right")]
-    h = np.where(t + h < end, h, -1e-6 * t - 1e-300)
+    h = np.where(t + h < end, h, -_DIFFERENCE * t - np.finfo(float).tiny)
     rise = here.problem.slopes(here.pairs, (t + h).clip(min=0)) - here.slopes
-    return (rise / h).clip(0, 1e12 * here.scale**2)
+    return (rise / h).clip(0, STIFFEST * here.scale**2)
 
 
 def _backtrack(
-    here: Conditions, values: Array, lift: Array, slope: float, ceiling: float, draft: bool
+    here: Conditions, step: _Step, ceiling: float, draft: bool
 ) -> tuple[Point, float, float]:
     """The first of the steps 1, ½, ¼, … that descends enough, its objective and its length."""
     problem, diagonal = here.problem, here.point.matrix.diagonal
-    for halvings in range(40):
+    for halvings in range(_HALVINGS):
         length = 0.5**halvings
-        between = here.values + length * (values - here.values) if halvings else values
-        trial = points.point(problem, here.pairs, between, diagonal + length * lift)
+        values = here.values + length * (step.values - here.values) if halvings else step.values
+        trial = points.point(problem, here.pairs, values, diagonal + length * step.diagonal)
         trial = trial.draft() if draft else trial
         value = trial.objective(problem)
-        if value <= ceiling + 1e-4 * length * min(slope, 0):
+        if value <= ceiling + quadratic.ARMIJO * length * min(step.slope, 0):
             return trial, value, length
     return here.point, ceiling, 0.0

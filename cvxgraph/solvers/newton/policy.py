@@ -8,13 +8,27 @@ import numpy as np
 from ...numerics.linalg import Array
 from ..optimality import Conditions
 
-_VIOLATORS = 6  # added for each variable in a step, at least
+_VIOLATORS = 6  # added for each variable at first: more would mostly be dropped again
+_NEARLY_ALL = 0.8  # if this share of them stays, the answer is dense and they come too slowly
+_LOOSEST = 0.3  # relative error of a step: any more, and the saved products cost extra steps
+_MARGIN = 0.3  # the last step aims this far inside the error allowed, so that it is the last
+_SLOW = 20, 80  # steps after which to take more care: a well-conditioned problem needs about ten
+_QUICK_TO_FACTORISE = 500  # pairs whose Hessian costs less to factorise than a careful iteration
+_WORTHWHILE = 1e-3  # of the aim: the least gain that counts as progress
+_PATIENCE = 3  # idle steps: one at each effort
+_ENDGAME = 1e-6  # with so little left to gain, Newton ends sooner than splitting could start
+_HAND_OVER = 0.05  # pairs over p², summed over careful steps, that cost about as much as splitting
 
 
 class Effort(IntEnum):
-    CHEAP = 0  # single precision, a cheap preconditioner
-    CAREFUL = 1  # double precision, the structure's best preconditioner
-    EXACT = 2  # dense factorisations
+    CHEAP = 0  # single precision, and few conjugate gradients
+    CAREFUL = 1  # double precision, and more of them
+    EXACT = 2  # dense factorisations, where they fit
+
+    @property
+    def products(self) -> int:
+        """The most that a step may take. One that runs out raises the effort."""
+        return (100, 300, 1000)[self]
 
 
 @dataclass
@@ -24,43 +38,45 @@ class Policy:
     violators: int = _VIOLATORS
     _steps: int = 0
     _idle: int = 0  # steps in a row that gained nothing
-    _gain: float = 0.0
     _least_guess: float = np.inf
-    _exact_cost: float = 0.0  # what the exact steps have cost, in units of a solve by splitting
+    _careful_work: float = 0.0
+
+    @property
+    def careful(self) -> bool:
+        return self.effort > Effort.CHEAP
 
     @property
     def stalled(self) -> bool:
-        return self._idle > 3
+        return self._idle > _PATIENCE
 
     @property
     def struggling(self) -> bool:
-        return self.stalled or self._exact_cost > 1
+        return self.stalled or self._careful_work > _HAND_OVER
 
     def accuracy(self, here: Conditions, gap: float) -> float:
         """How well to solve a step: enough to converge superlinearly, but not beyond the aim."""
-        p = here.problem.p
-        # An ill-conditioned problem is further away than its gradient says, as the last step shows.
-        gap = max(gap, self._gain * (self.effort > Effort.CHEAP), 1e-300)
+        p, gap = here.problem.p, max(gap, np.finfo(float).tiny)
         # With few pairs a product is cheap beside an inversion, and quadratic convergence pays.
         order = 0.5 if len(here.pairs) < 2 * p else 0.25
-        return min(max((gap / p) ** order, 0.3 * (self.enough / gap) ** 0.5), 0.3)
+        return min(max((gap / p) ** order, _MARGIN * self.enough**0.5 / gap**0.5), _LOOSEST)
 
-    def grow(self, here: Conditions, values: Array, whole_step: bool) -> None:
-        """Add violators faster while nearly all that are added stay."""
+    def grow(self, here: Conditions, values: Array) -> None:
+        """After a whole step to these values, add violators faster if nearly all have stayed."""
         added = values[here.values == 0]
-        stayed = whole_step and np.count_nonzero(added) > 0.8 * added.size
-        if not here.complete and (stayed or self.effort > Effort.CHEAP):
+        if not here.complete and np.count_nonzero(added) > _NEARLY_ALL * added.size:
             self.violators = min(2 * self.violators, here.problem.p)
-        else:
-            self.violators = max(self.violators * 3 // 4, _VIOLATORS)
 
-    def review(self, here: Conditions, gain: float, rounding: float, solved: bool) -> None:
+    def review(self, here: Conditions, gain: float, noise: float, solved: bool) -> None:
         """Take more care after a step that failed, and when there have been many."""
-        progress = gain > max(rounding, 1e-3 * self.enough) or here.guess < self._least_guess / 2
+        # The gradient still shows progress once the objective's rounding hides it.
+        progress = (
+            gain > max(noise, _WORTHWHILE * self.enough) or here.guess < self._least_guess / 2
+        )
         self._idle = 0 if progress else self._idle + 1
-        self._least_guess, self._gain = min(self._least_guess, here.guess), gain
+        self._least_guess = min(self._least_guess, here.guess)
         self._steps += 1
-        if not (solved and progress) or self._steps in (40, 80):
-            self.effort = Effort(min(self.effort + 1 + (len(here.pairs) < 500), Effort.EXACT))
-        if self.effort == Effort.EXACT and max(gain, here.guess) > 1e-6:
-            self._exact_cost += 10 * (len(here.pairs) / here.problem.p**2) ** 2
+        if not (solved and progress) or self._steps in _SLOW:
+            exact = self.careful or len(here.pairs) < _QUICK_TO_FACTORISE
+            self.effort = Effort.EXACT if exact else Effort.CAREFUL
+        if self.careful and max(gain, here.guess) > _ENDGAME:
+            self._careful_work += len(here.pairs) / here.problem.p**2

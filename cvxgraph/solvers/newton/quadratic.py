@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,10 @@ import numpy as np
 from ...numerics import linalg, symmetric
 from ...numerics.linalg import Array, dot
 from .hessians import Hessian
+
+ARMIJO = 1e-4  # the share of the first-order gain that a step must achieve
+_MOST_FACES = 60  # factorisations in a step: by then a fresh Hessian is worth more
+_LENGTHS = 0.5 ** np.arange(50)  # down to rounding
 
 
 @dataclass
@@ -45,23 +48,20 @@ class Quadratic:
 
 
 def iterate(
-    model: Quadratic, accuracy: float, budget: int, careful: bool, go_on: Callable[[], bool]
+    model: Quadratic, accuracy: float, budget: int, go_on: Callable[[], bool]
 ) -> tuple[Array, bool]:
     """Conjugate gradients on the free coordinates, fixing those that leave the box.
 
     Returns a descent step, and whether it met the relative ``accuracy`` within ``budget``
-    products. ``careful`` keeps revising which coordinates are fixed, however small the gain looks.
+    products. A fixed coordinate stays so: the next Newton step can free it.
     """
     u, residual, value = np.zeros_like(model.gradient), -model.gradient, 0.0
-    free = model.movable(u, residual)
-    best, lowest, deepest, releases = None, 0.0, 0.0, 30 if careful else 3
+    free, best, lowest = model.movable(u, residual), None, 0.0
     while budget > 0 and go_on():
         precondition = model.hessian.preconditioner(free.astype(float), model.curvature)
         direction = precondition(residual)
         size, done, clipped, loss, negligible = dot(direction, residual), True, u, 0.0, 0.0
-        for steps in itertools.count(1):
-            if not (size > 0 and budget > 0 and go_on()):
-                break
+        while size > 0 and budget > 0 and go_on():
             product = model.multiply(direction)
             budget, bend = budget - 1, dot(direction, product)
             if not bend > 0:  # rounding has taken over
@@ -70,40 +70,28 @@ def iterate(
             length = size / bend
             u, residual = u + length * direction, residual - length * product
             value -= length * size / 2
-            deepest = min(deepest, value)
-            negligible = accuracy**2 * max(-value, -0.02 * deepest)
             scaled = precondition(residual)
             previous, size = size, dot(scaled, residual)
-            next_gain = max(length, 1) * size / 2
+            # A short step met a stiff direction, and says little about the gain in the others.
+            next_gain, negligible = max(length, 1) * size / 2, accuracy**2 * abs(value)
             clipped = model.clip(u)
             outside = clipped - u
             loss, done = dot(outside, outside * model.diagonal) / 2, next_gain <= negligible
-            if done or (loss > next_gain and steps > 1):
+            if done or loss > next_gain:  # clipping would undo more than going on would gain
                 break
             direction = scaled + size / previous * direction
 
-        # A coordinate may have been fixed only because of others that have since been fixed too.
-        wrongly_fixed = model.movable(clipped, residual) & ~free
-        forgone = dot(residual * wrongly_fixed, residual / model.diagonal) / 2
-        release = done and releases > 0 and forgone > (0 if careful else max(-value / 2, 0))
-        finished = done and not release
-        if (
-            finished
-            and loss <= negligible
-            and value + loss < 0
-            and dot(model.gradient, clipped) < 0
-        ):
+        if done and loss <= negligible and value + loss < 0 and dot(model.gradient, clipped) < 0:
             return clipped, True
-        if finished and not loss:
+        if done and not loss:
             break
-        free = (free | (wrongly_fixed & release)) & (clipped == u)
-        u, unclipped, releases = clipped, value, releases - release
+        free, u, unclipped = free & (clipped == u), clipped, value
         if loss:
             residual = -model.gradient - model.multiply(u)
             budget, value = budget - 1, model.value(u, residual)
         if value < lowest:
             best, lowest = u, value
-            if finished and value - unclipped <= negligible:
+            if done and value - unclipped <= negligible:
                 return u, True
     return (model.cauchy() if best is None else best), False
 
@@ -114,31 +102,31 @@ def factorise(model: Quadratic, go_on: Callable[[], bool]) -> Array:
     H.reshape(-1)[:: len(H) + 1] += model.curvature
     u, residual, value = np.zeros_like(model.gradient), -model.gradient, 0.0
     free = model.movable(u, residual)
-    for _ in range(60):
+    for _ in range(_MOST_FACES):
         if not (free.any() and go_on()):
             break
         factor = symmetric.jittered_cholesky(lambda: H[free][:, free].copy())  # noqa: B023
         direction = np.zeros_like(u)
         direction[free] = linalg.cholesky_solve(factor, residual[free])
-        for length in 0.5 ** np.arange(50):
+        for length in _LENGTHS:
             target = u + length * direction
             trial = model.clip(target)
             move = trial - u
             product = symmetric.symmetric_product(H, move)
             gain = dot(move, residual) - dot(move, product) / 2
-            if gain > 1e-4 * dot(move, residual) > 0:
+            if gain > ARMIJO * dot(move, residual) > 0:
                 u, residual, value = trial, residual - product, value - gain
                 break
         else:
             break
-        # Those that nearly stopped the step count as having stopped it.
+        # Those that nearly stopped the step are fixed too, or they would jam the next one.
         beyond = u + length * direction * (length < 1)
         blocked = free & ((trial != target) | (model.clip(beyond) != beyond))
         if (trial != target).any():
             free = free & (trial == target)
         elif blocked.any():
             free = free & ~blocked
-        elif gain < -1e-2 * value or np.array_equal(free, model.movable(u, residual)):
+        elif np.array_equal(free, model.movable(u, residual)):
             break
         else:
             free = model.movable(u, residual)

@@ -11,11 +11,16 @@ from ...problem.problem import Problem
 from ...problem.structures import LAPLACIAN
 from .hessians import PrecisionHessian, Target
 
+_ROUNDS = 3  # each costs an inversion, and by then a Newton step gains more
+_TOO_LIGHT = 1.5  # a weight that should grow by more than this would take Newton several steps
+_TOO_HEAVY = 0.1  # one that should shrink below this share most likely belongs at zero
+_MISFIT = 0.02  # the mean relative error of the variances that is worth a factorisation
+
 
 def rebalance(problem: Problem, point: Point, objective: float) -> tuple[Point, float]:
     """Take the corrections while they help."""
-    corrections = _weights if problem.structure == LAPLACIAN else _diagonal
-    for _ in range(3):
+    corrections = _edge_weights if problem.structure == LAPLACIAN else _diagonal
+    for _ in range(_ROUNDS):
         for trial in corrections(problem, point):
             if (value := trial.objective(problem)) < objective:
                 point.release()
@@ -26,7 +31,7 @@ def rebalance(problem: Problem, point: Point, objective: float) -> tuple[Point, 
     return point, objective
 
 
-def _weights(problem: Problem, point: Point) -> Iterator[Point]:
+def _edge_weights(problem: Problem, point: Point) -> Iterator[Point]:
     """Multiply each weight by its resistance over its cost, which is exact on a bridge."""
     pairs, values, diagonal = point.matrix.pairs, point.matrix.values, point.matrix.diagonal
     cost = problem.slopes(pairs, -values) - pairs.of(problem.data)
@@ -34,9 +39,9 @@ def _weights(problem: Problem, point: Point) -> Iterator[Point]:
         return
     scaled = problem.clip(values * (point.scale_at(pairs) / cost))
     ratio = scaled / values
-    if ratio.max(initial=1) > 1.5 or ratio.min(initial=1) < 0.1:
-        if ratio.min() < 0.1:
-            yield points.point(problem, pairs, scaled * (ratio > 0.1), diagonal)
+    if ratio.min(initial=1) < _TOO_HEAVY:
+        yield points.point(problem, pairs, scaled * (ratio > _TOO_HEAVY), diagonal)
+    if ratio.min(initial=1) < _TOO_HEAVY or ratio.max(initial=1) > _TOO_LIGHT:
         yield points.point(problem, pairs, scaled, diagonal)
 
 
@@ -47,18 +52,10 @@ def _diagonal(problem: Problem, point: Point) -> Iterator[Point]:
     violators that it suggests are the wrong ones.
     """
     matrix, variances = point.matrix, problem.S.diagonal()
-    if abs((point.variances / variances).sum() / point.p - 1) > 0.02 and _has_factors(point):
+    if abs((point.variances / variances).sum() / point.p - 1) > _MISFIT:
         nothing = np.empty(0)
         hessian = PrecisionHessian(point, Pairs(problem.p), Target(nothing, variances), False)
-        lift = hessian.diagonal_step(nothing)
+        diagonal = matrix.diagonal + hessian.diagonal_step(nothing)
         del hessian
-        for length in 1, 0.5, 0.25, 0.125:
-            diagonal = matrix.diagonal + length * lift
-            trial = points.point(problem, matrix.pairs, matrix.values, diagonal)
-            yield trial.draft() if point.is_draft else trial
-
-
-def _has_factors(point: Point) -> bool:
-    """Whether a sample of the variables is each well correlated with several others."""
-    rows = slice(0, None, max(point.p // 16, 1))
-    return bool(((point.fitted(rows) / point.scale(rows)) ** 2).sum(axis=1).mean() > 3)
+        trial = points.point(problem, matrix.pairs, matrix.values, diagonal)
+        yield trial.draft() if point.is_draft else trial

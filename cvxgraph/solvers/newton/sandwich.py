@@ -16,6 +16,9 @@ from ...numerics.linalg import Array, gemm
 from ...numerics.sparse import Pairs
 
 _BAND = 128  # rows handled at a time, which keeps temporaries small and transposes in cache
+# How many multiplications BLAS does in the time of one by a sparse product, or on gathered rows.
+_SPARSE_COST, _GATHER_COST = 20, 33
+_CACHE = 2**18  # bytes of gathered rows that stay in cache
 
 
 class Sandwich:
@@ -23,9 +26,8 @@ class Sandwich:
         self.W, self.pairs = W, pairs
         p, m = pairs.p, len(pairs)
         self._tops = range(0, p, _BAND)
-        # BLAS does some twenty multiplications in the time that indexing does one.
-        self._sparse_left = p > _BAND and 20 * m < p * p
-        self._sampled_right = p > _BAND and 33 * m < p * p
+        self._sparse_left = p > _BAND and _SPARSE_COST * m < p * p
+        self._sampled_right = p > _BAND and _GATHER_COST * m < p * p
         # Holds WV or V. It is reused, as mapping fresh memory costs as much as the product.
         self._buffer = (scratch.empty if self._sparse_left else scratch.zeros)(W.shape, W.dtype)
         if self._sparse_left:
@@ -35,7 +37,7 @@ class Sandwich:
         else:
             self._cells = np.concatenate([pairs.keys, pairs.cols * p + pairs.rows])
         if self._sampled_right:
-            size = max(32, 2**18 // W[0].nbytes)
+            size = max(32, _CACHE // W[0].nbytes)
             self._pieces = [slice(start, start + size) for start in range(0, m, size)]
         else:
             top = pairs.rows // _BAND * _BAND

@@ -20,7 +20,8 @@ def start(problem: Problem, warm: Point | None = None) -> Point:
         if not np.array_equal(values, matrix.values):
             warm = points.point(problem, matrix.pairs, values, matrix.diagonal)
         if warm.objective(problem) < np.inf:
-            return _best_multiple(problem, warm)
+            # Rebalancing brings a Laplacian to scale, and edge by edge.
+            return warm if problem.structure == LAPLACIAN else _best_multiple(problem, warm)
     return (laplacian if problem.structure == LAPLACIAN else precision).start(problem)
 
 

@@ -11,7 +11,11 @@ from ...problem.problem import Problem
 from ...problem.structures import LAPLACIAN
 from ...problem.units import typical_entry
 
+_NEIGHBOURS = 6  # for each node: as many as a Newton step would add
 _NEIGHBOUR_SHARE = 0.3  # of a tree edge's weight, for an edge that closes a cycle
+_TIE = 1 + 1e-6  # a resistance this close to its cost differs only by rounding
+_OVERSHOOT = 4  # weight times marginal cost, which is 1 at the optimum: Newton mends this much
+_MOST_HALVINGS = 200  # ends the search if a slope is infinite
 
 
 def start(problem: Problem) -> Point:
@@ -21,40 +25,43 @@ def start(problem: Problem) -> Point:
     costs = scratch.empty(problem.S.shape)
     np.subtract(problem.threshold(slice(None), slope), problem.data, out=costs)
     tree = _spanning_tree(costs)
-    weights = _bridge_weights(problem, tree, tree.of(costs))
-    point, near = LaplacianPoint(LAPLACIAN.matrix(tree, -weights)), _nearest(costs)
-    near = near[point.scale_at(near) > near.of(costs) * (1 + 1e-6)]
+    edge_weights = _bridge_weights(problem, tree, tree.of(costs))
+    point, near = LaplacianPoint(LAPLACIAN.matrix(tree, -edge_weights)), _nearest(costs)
+    near = near[point.scale_at(near) > near.of(costs) * _TIE]
     near = near[point.matrix.at(near) == 0]
     if not len(near):
         return point
     pairs, order = merge(tree, near)
     shares = np.concatenate([np.ones(len(tree)), np.full(len(near), _NEIGHBOUR_SHARE)])[order]
     shares *= len(tree) / shares.sum()
-    weights = shares * _bridge_weights(problem, pairs, pairs.of(costs))
-    return LaplacianPoint(LAPLACIAN.matrix(pairs, -weights))
+    edge_weights = shares * _bridge_weights(problem, pairs, pairs.of(costs))
+    return LaplacianPoint(LAPLACIAN.matrix(pairs, -edge_weights))
 
 
 def _bridge_weights(problem: Problem, pairs: Pairs, costs: Array) -> Array:
     """The weight that each pair would have as a bridge, roughly if the penalty is not linear."""
     if not (costs > 0).all():
         costs = np.where(costs > 0, costs, 1 / typical_entry(problem))
-    weights = -problem.clip(-1 / costs)
-    for _ in range(0 if problem.penalty.linear else 200):
-        steep = weights * (problem.slopes(pairs, weights) - pairs.of(problem.data)) > 4
+    edge_weights = -problem.clip(-1 / costs)
+    for _ in range(0 if problem.penalty.linear else _MOST_HALVINGS):
+        steep = (
+            edge_weights * (problem.slopes(pairs, edge_weights) - pairs.of(problem.data))
+            > _OVERSHOOT
+        )
         if not steep.any():
             break
-        weights[steep] /= 2
-    return weights
+        edge_weights[steep] /= 2
+    return edge_weights
 
 
-def _nearest(costs: Array, k: int = 6) -> Pairs:
-    """Each node paired with its k cheapest neighbours."""
+def _nearest(costs: Array) -> Pairs:
+    """Each node paired with its cheapest neighbours."""
     p, found = len(costs), []
     for rows in row_blocks(p):
         block = costs[rows].copy()
         own = np.arange(len(block))
         block[own, own + rows.start] = np.inf
-        for _ in range(k):
+        for _ in range(_NEIGHBOURS):
             found.append((own + rows.start, block.argmin(axis=1)))
             block[own, found[-1][1]] = np.inf
     i, j = np.concatenate(found, axis=1)

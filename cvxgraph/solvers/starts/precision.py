@@ -16,6 +16,10 @@ from ...problem.points import Point
 from ...problem.problem import Problem
 from ..scan import thresholded
 
+_ROUNDING = 4 * EPS  # of a correlation
+_STRONGEST = 0.9  # correlation to start from, where a curved penalty may allow far less
+_HARMLESS = 1e-6  # over the condition number: zeroing such an entry costs 1e-12 in the gap
+
 
 def has_closed_form(problem: Problem) -> bool:
     """Whether the answer is S⁻¹."""
@@ -27,20 +31,20 @@ def start(problem: Problem) -> Point:
     """S⁻¹ if nothing restrains it, else the formula that is exact on a forest."""
     if has_closed_form(problem):
         return points.at(problem, _inverse(problem))
-    pairs, complete = thresholded(problem, Pairs(problem.p))
+    pairs = thresholded(problem, Pairs(problem.p))[0]
     deviations = np.sqrt(problem.S.diagonal())
     scale, entries = deviations[pairs.rows] * deviations[pairs.cols], pairs.of(problem.S)
     weights = problem.weights.at(pairs)
     if existence.may_be_unbounded(problem):
         excess = problem.outward(-entries) - problem.penalty.final_slope * weights
-        tied = excess >= scale * (1 - 4 * EPS)
+        tied = excess >= scale * (1 - _ROUNDING)
         for i, j in zip(pairs.rows[tied], pairs.cols[tied], strict=True):
             raise NoSolutionError(
                 f"no solution: variables {problem.name([i, j])} have a correlation of "
                 f"magnitude 1 or more, even after the penalty. {existence.REMEDY}"
             )
     shrunk = (problem.outward(-entries) - problem.slopes(pairs, np.zeros(len(pairs)))) / scale
-    shrunk = shrunk.clip(max=1 - 4 * EPS if problem.penalty.linear else 0.9)
+    shrunk = shrunk.clip(max=1 - _ROUNDING if problem.penalty.linear else _STRONGEST)
     signs = -1 if problem.structure.attractive else -np.sign(entries)
     values = problem.clip(signs * shrunk / (1 - shrunk**2) / scale)
 
@@ -51,8 +55,6 @@ def start(problem: Problem) -> Point:
 
     diagonal = joined(False)
     to_beat = problem.cost(diagonal.matrix) - np.log(diagonal.matrix.diagonal).sum()
-    if complete and (point := joined(True).draft()).objective(problem) <= to_beat:
-        return point
     point = joined(_heaviest_forest(pairs, shrunk)).draft()
     return point if point.objective(problem) <= to_beat else diagonal
 
@@ -75,13 +77,13 @@ def _inverse(problem: Problem) -> SparseSymmetric:
     factor = cholesky(scaled.copy())
     inverse = None if factor is None else symmetric.invert(factor)
     size = np.abs(scaled).sum(axis=1).max()
-    if inverse is None or 4 * EPS * size * inverse.trace() > 1:
+    if inverse is None or _ROUNDING * size * inverse.trace() > 1:
         values, vectors = scipy.linalg.eigh(scaled)
-        noise = 4 * EPS * values[-1]
+        noise = _ROUNDING * values[-1]
         if inverse is None or values[0] <= noise:
             null_space = vectors[:, values <= max(noise, values[0])]
             raise existence.singular(problem, (null_space**2).sum(axis=1))
     # Entries that are zero but for the rounding of S would otherwise count as edges.
-    noise = min(4 * EPS * inverse.trace(), 1e-6 / inverse.trace())
+    noise = min(_ROUNDING * inverse.trace(), _HARMLESS / inverse.trace())
     inverse[np.abs(inverse) <= noise * symmetric.scales(inverse)] = 0
     return SparseSymmetric.from_dense(inverse / symmetric.scales(problem.S))
