@@ -74,6 +74,19 @@ class Conditions:
         nodes = self.diagonal_gradient / self.problem.data.diagonal().clip(min=1e-300)
         return (self.problem.structure.multiplicity * dot(pairs, pairs) + dot(nodes, nodes)) / 2
 
+    @property
+    def likely_gap(self) -> float:
+        """The nearest dual point's gap, ½tr(ΘGΘG) for the gradient G, with Θ cut to its diagonal.
+
+        Unless Θ is ill conditioned this is within a small factor, and it needs no matrix product.
+        """
+        diagonal, share = self.point.matrix.diagonal, self.problem.structure.multiplicity / 2
+        pairs = dot(
+            self.gradient * diagonal[self.pairs.rows], self.gradient * diagonal[self.pairs.cols]
+        )
+        nodes = self.diagonal_gradient * diagonal
+        return share**2 * pairs + dot(nodes, nodes) / 2
+
     def box(self) -> tuple[Array, Array]:
         """The interval around each value on which the penalty is smooth."""
         problem, kinks = self.problem, self.problem.penalty.kinks

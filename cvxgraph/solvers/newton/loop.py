@@ -90,7 +90,7 @@ def _offer_if_close(
     if here.guess > _NEAR * run.enough:
         return here.guess
     whole = here if here.complete else Conditions(problem, point)
-    gap = duals.nearest_gap(whole)
+    gap = duals.nearest_gap(whole) if policy.careful else whole.likely_gap
     if gap <= run.enough:
         yield Primal([point.matrix]), Dual([duals.Nearest(whole)])
     elif here.guess < min(_SETTLED * problem.p, gap / _INFLATED) and duals.is_stiff(point):
