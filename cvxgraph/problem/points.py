@@ -82,6 +82,11 @@ class Point:
     def fitted_at(self, pairs: Pairs) -> Array:
         return pairs.of(self.inverse)
 
+    @property
+    def largest_fitted(self) -> float:
+        """No fitted value is larger in magnitude."""
+        return float(self.variances.max())
+
     def scale(self, rows: slice) -> Array:
         """Rows of the natural unit of each fitted value."""
         return self.deviations[rows, None] * self.deviations
@@ -176,6 +181,15 @@ class LaplacianPoint(Point):
         ends = self.variances[pairs.rows] + self.variances[pairs.cols]
         return 2 * pairs.of(self.inverse) - ends
 
+    @property
+    def largest_fitted(self) -> float:
+        """Resistance is a metric, so none exceeds the way through the ground."""
+        return 2 * float(self._to_ground.max())
+
+    @property
+    def _to_ground(self) -> Array:
+        return self.variances - 2 * self.inverse[self._ground]
+
     def scale(self, rows: slice) -> Array:
         resistances = -self.fitted(rows)
         resistances.reshape(-1)[rows.start or 0 :: self.p + 1] = 1
@@ -189,7 +203,7 @@ class LaplacianPoint(Point):
 
     @cached_property
     def conditioning(self) -> float:
-        return dot(self.matrix.diagonal, self.variances - 2 * self.inverse[self._ground])
+        return dot(self.matrix.diagonal, self._to_ground)
 
     @property
     def noise(self) -> float:

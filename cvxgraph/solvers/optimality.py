@@ -17,7 +17,7 @@ from ..numerics.linalg import Array, dot
 from ..problem.points import Point
 from ..problem.problem import Problem
 from ..problem.weights import weighted
-from .scan import violators
+from .scan import violators_at
 
 
 class Conditions:
@@ -29,13 +29,7 @@ class Conditions:
     def __init__(self, problem: Problem, point: Point, most: int = 0) -> None:
         self.problem, self.point = problem, point
         matrix, data = point.matrix, problem.data
-        added, self.complete = violators(
-            problem,
-            lambda rows: point.fitted(rows) - data[rows],
-            matrix.pairs,
-            point.scale if most else None,
-            most,
-        )
+        added, self.complete = violators_at(problem, point, most)
         self.pairs, order = merge(matrix.pairs, added)
         self.values = np.concatenate([matrix.values, np.zeros(len(added))])[order]
         self.data = self.pairs.of(data)
