@@ -41,7 +41,8 @@ def violators(
         if scale is not None and np.count_nonzero(chosen) > 2 * most * len(block):
             complete = False
             block /= scale(rows)
-            chosen &= block >= np.partition(block, -most, axis=1)[:, -most, None]
+            # Sorting is vectorised, and unlike partitioning it is not slowed by ties.
+            chosen &= block >= np.sort(block, axis=1)[:, -most, None]
         found.append(np.flatnonzero(chosen) + first)
     keys = np.concatenate(found)
     i, j = np.divmod(keys, p)

@@ -115,7 +115,7 @@ class PrecisionHessian(Hessian):
 
     def dense(self) -> Array:
         W, pairs = self._W, self._pairs
-        coupling = symmetric.whiten(self._factor, 2 * W[pairs.rows] * W[pairs.cols])
+        coupling = symmetric.whiten(self._factor, 2 * W.take(pairs.rows, 0) * W.take(pairs.cols, 0))
         return 2 * kronecker(W, pairs) - linalg.gemm(coupling, coupling, transpose_b=True)
 
 
@@ -124,8 +124,8 @@ def kronecker(W: Array, pairs: Pairs) -> Array:
     i, j = pairs.rows, pairs.cols
     result = np.empty((i.size, i.size))
     for rows in row_blocks(i.size):
-        a, b = W[i[rows]], W[j[rows]]
-        result[rows] = a[:, i] * b[:, j] + a[:, j] * b[:, i]
+        a, b = W.take(i[rows], 0), W.take(j[rows], 0)
+        result[rows] = a.take(i, 1) * b.take(j, 1) + a.take(j, 1) * b.take(i, 1)
     return result
 
 
@@ -195,6 +195,6 @@ class LaplacianHessian(Hessian):
         root = np.sqrt(self._stretch / self._resistance)
         result = np.empty((i.size, i.size))
         for rows in row_blocks(i.size):
-            potentials = (W[i[rows]] - W[j[rows]]) * root[rows, None]
-            result[rows] = ((potentials[:, i] - potentials[:, j]) * root) ** 2
+            potentials = (W.take(i[rows], 0) - W.take(j[rows], 0)) * root[rows, None]
+            result[rows] = ((potentials.take(i, 1) - potentials.take(j, 1)) * root) ** 2
         return result

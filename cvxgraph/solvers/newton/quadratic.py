@@ -105,7 +105,7 @@ def factorise(model: Quadratic, go_on: Callable[[], bool]) -> Array:
     for _ in range(_MOST_FACES):
         if not (free.any() and go_on()):
             break
-        factor = symmetric.jittered_cholesky(lambda: H[free][:, free].copy())  # noqa: B023
+        factor = symmetric.jittered_cholesky(lambda: H.compress(free, 0).compress(free, 1))  # noqa: B023
         direction = np.zeros_like(u)
         direction[free] = linalg.cholesky_solve(factor, residual[free])
         for length in _LENGTHS:

@@ -74,7 +74,7 @@ class Sandwich:
         """WVW on the pairs, from WV."""
         W, rows, cols = self.W, self.pairs.rows, self.pairs.cols
         if self._sampled_right:
-            parts = [np.vecdot(left[rows[piece]], W[cols[piece]]) for piece in self._pieces]
+            parts = [np.vecdot(left.take(rows[k], 0), W.take(cols[k], 0)) for k in self._pieces]
         else:
             parts = [
                 gemm(left[top : top + _BAND], W[top:], transpose_b=True).take(cells)

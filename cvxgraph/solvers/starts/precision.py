@@ -66,9 +66,11 @@ def graph(pairs: Pairs, lengths: Array) -> sp.csr_array:
 
 
 def _heaviest_forest(pairs: Pairs, strengths: Array) -> Array:
-    forest = minimum_spanning_tree(graph(pairs, 2 - strengths)).tocoo()
+    # Ranks serve as lengths, so the forest's lengths say which pairs it has.
+    order = np.argsort(-strengths, kind="stable")
+    ranks = minimum_spanning_tree(graph(pairs, order.argsort() + 1.0), overwrite=True).data
     kept = np.zeros(len(pairs), bool)
-    kept[pairs.keys.searchsorted(Pairs.between(pairs.p, forest.row, forest.col).keys)] = True
+    kept[order[ranks.astype(np.intp) - 1]] = True
     return kept
 
 
