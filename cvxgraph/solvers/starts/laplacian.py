@@ -24,13 +24,17 @@ def start(problem: Problem) -> Point:
     slope = penalty.slope_at_zero if penalty.linear else max(penalty.slope_at_zero, 0)
     costs = scratch.empty(problem.S.shape)
     np.subtract(problem.threshold(slice(None), slope), problem.data, out=costs)
-    tree = _spanning_tree(costs)
+    parents, rank = _spanning_tree(costs)
+    children = np.arange(1, problem.p)
+    tree = Pairs.between(problem.p, children, parents[children])
     edge_weights = _bridge_weights(problem, tree, tree.of(costs))
-    point, near = LaplacianPoint(LAPLACIAN.matrix(tree, -edge_weights)), _nearest(costs)
-    near = near[point.scale_at(near) > near.of(costs) * _TIE]
-    near = near[point.matrix.at(near) == 0]
+    resistances = np.zeros(problem.p)  # from each node to its parent
+    resistances[np.where(parents[tree.rows] == tree.cols, tree.rows, tree.cols)] = 1 / edge_weights
+    near = _nearest(costs)
+    near = near[(parents[near.rows] != near.cols) & (parents[near.cols] != near.rows)]
+    near = near[_further_than(near.of(costs) * _TIE, near, parents, rank, resistances)]
     if not len(near):
-        return point
+        return LaplacianPoint(LAPLACIAN.matrix(tree, -edge_weights))
     pairs, order = merge(tree, near)
     shares = np.concatenate([np.ones(len(tree)), np.full(len(near), _NEIGHBOUR_SHARE)])[order]
     shares *= len(tree) / shares.sum()
@@ -68,8 +72,24 @@ def _nearest(costs: Array) -> Pairs:
     return Pairs.between(p, i[i != j], j[i != j])
 
 
-def _spanning_tree(costs: Array) -> Pairs:
-    """Prim's algorithm. SciPy's would sort all p²/2 pairs, and reads a zero cost as no edge."""
+def _further_than(
+    limits: Array, pairs: Pairs, parents: Array, rank: Array, lengths: Array
+) -> Array:
+    """Whether each pair's path in a tree exceeds its limit. Most do within a few edges."""
+    left, i, j, undecided = limits.copy(), pairs.rows, pairs.cols, np.arange(len(pairs))
+    while undecided.size:
+        i, j = np.where(rank[i] > rank[j], [i, j], [j, i])  # the later one is no ancestor
+        left[undecided] -= lengths[i]
+        going = (parents[i] != j) & (left[undecided] >= 0)
+        i, j, undecided = parents[i[going]], j[going], undecided[going]
+    return left < 0
+
+
+def _spanning_tree(costs: Array) -> tuple[Array, Array]:
+    """Each node's parent, and when it joined, by Prim's algorithm from node 0.
+
+    SciPy's would sort all p²/2 pairs, and reads a zero cost as no edge.
+    """
     p = len(costs)
     distance, joined = np.full(p, np.inf), np.zeros(p)
     order, parents, node = np.zeros(p, np.intp), np.zeros(p, np.intp), 0
@@ -80,4 +100,4 @@ def _spanning_tree(costs: Array) -> Pairs:
     rank = order.argsort()
     for rows in row_blocks(p):
         parents[rows] = np.where(rank < rank[rows, None], costs[rows], np.inf).argmin(axis=1)
-    return Pairs.between(p, order[1:], parents[order[1:]])
+    return parents, rank
