@@ -16,8 +16,7 @@ from ...numerics.linalg import Array, gemm
 from ...numerics.sparse import Pairs
 
 _BAND = 128  # rows handled at a time, which keeps temporaries small and transposes in cache
-# How many multiplications BLAS does in the time of one by a sparse product, or on gathered rows.
-_SPARSE_COST, _GATHER_COST = 20, 33
+_INDEXING_COST = 20  # multiplications that BLAS does in the time that indexing does one
 _CACHE = 2**18  # bytes of gathered rows that stay in cache
 
 
@@ -26,20 +25,17 @@ class Sandwich:
         self.W, self.pairs = W, pairs
         p, m = pairs.p, len(pairs)
         self._tops = range(0, p, _BAND)
-        self._sparse_left = p > _BAND and _SPARSE_COST * m < p * p
-        self._sampled_right = p > _BAND and _GATHER_COST * m < p * p
+        self._sparse = p > _BAND and _INDEXING_COST * m < p * p
         # Holds WV or V. It is reused, as mapping fresh memory costs as much as the product.
-        self._buffer = (scratch.empty if self._sparse_left else scratch.zeros)(W.shape, W.dtype)
-        if self._sparse_left:
+        self._buffer = (scratch.empty if self._sparse else scratch.zeros)(W.shape, W.dtype)
+        if self._sparse:
             starts, columns, self._source = by_rows(pairs)
             self._bands = [_band(starts[top : top + _BAND + 1], columns, W) for top in self._tops]
             self._ends = starts[[*self._tops, p]]
-        else:
-            self._cells = np.concatenate([pairs.keys, pairs.cols * p + pairs.rows])
-        if self._sampled_right:
             size = max(32, _CACHE // W[0].nbytes)
             self._pieces = [slice(start, start + size) for start in range(0, m, size)]
         else:
+            self._cells = np.concatenate([pairs.keys, pairs.cols * p + pairs.rows])
             top = pairs.rows // _BAND * _BAND
             cells = (pairs.rows - top) * (p - top) + pairs.cols - top
             self._band_cells = [
@@ -51,7 +47,7 @@ class Sandwich:
         W, buffer = self.W, self._buffer
         if diagonal is None:
             diagonal = np.zeros(len(W))
-        if not self._sparse_left:
+        if not self._sparse:
             cells = buffer.reshape(-1)
             cells[self._cells] = np.concatenate([values, values], dtype=W.dtype)
             cells[:: len(W) + 1] = diagonal
@@ -64,7 +60,7 @@ class Sandwich:
 
     def scaled(self, diagonal: Array) -> Array:
         """WV for a diagonal V."""
-        return np.multiply(self.W, diagonal, out=self._buffer if self._sparse_left else None)
+        return np.multiply(self.W, diagonal, out=self._buffer if self._sparse else None)
 
     def diagonal(self, left: Array) -> Array:
         """The diagonal of WVW, from WV."""
@@ -73,7 +69,7 @@ class Sandwich:
     def entries(self, left: Array) -> Array:
         """WVW on the pairs, from WV."""
         W, rows, cols = self.W, self.pairs.rows, self.pairs.cols
-        if self._sampled_right:
+        if self._sparse:
             parts = [np.vecdot(left.take(rows[k], 0), W.take(cols[k], 0)) for k in self._pieces]
         else:
             parts = [
