@@ -21,8 +21,9 @@ from ..scan import thresholded, violators
 from ..starts.precision import graph
 from . import loop
 
-_BATCH = 128  # below this order a solve costs mostly interpreter time, so blocks are pooled
-_WORTH_SPLITTING = 0.95  # the largest block's share of the variables
+_SMALLEST = 128  # order at which splitting saves more than finding the blocks costs
+_BATCH = 64  # below this order a solve costs mostly interpreter time, so blocks are pooled
+_WORTH_SPLITTING = 0.95  # the largest block's share, above which copying it costs the saving
 
 
 def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
@@ -62,7 +63,7 @@ def _last_word(run: Run) -> tuple[Any, Any]:
 def split(problem: Problem) -> list[Array]:
     """Groups of variables between which the solution is zero, with the small ones pooled."""
     everything = [np.arange(problem.p)]
-    if problem.structure == LAPLACIAN or problem.p <= _BATCH:
+    if problem.structure == LAPLACIAN or problem.p <= _SMALLEST:
         return everything
     links, complete = Pairs(problem.p), False
     while not complete:
