@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Generator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from ...checker.points import Dual, Primal
+from ...errors import TooLargeError
 from ...numerics import memory
 from ...numerics.linalg import Array, dot
 from ...problem import existence, points
@@ -73,7 +75,8 @@ def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
         if policy.struggling and may_split:
             may_split = False
             require_progress_possible(problem, point)
-            yield from splitting.take_over(problem, point, run)
+            with suppress(TooLargeError):  # it needs far more memory, and Newton can go on
+                yield from splitting.take_over(problem, point, run)
             run.record(run.history[-1].iteration + 1, point, objective)
         if policy.stalled:
             return
