@@ -1,7 +1,5 @@
 """Where a solve for a precision matrix or an M-matrix begins."""
 
-from typing import Any
-
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
@@ -33,6 +31,8 @@ def start(problem: Problem) -> Point:
         return points.at(problem, _inverse(problem))
     pairs = thresholded(problem, Pairs(problem.p))[0]
     deviations = np.sqrt(problem.S.diagonal())
+    if not len(pairs):
+        return points.point(problem, pairs, np.empty(0), 1 / deviations**2)
     scale, entries = deviations[pairs.rows] * deviations[pairs.cols], pairs.of(problem.S)
     weights = problem.weights.at(pairs)
     if existence.may_be_unbounded(problem):
@@ -48,15 +48,17 @@ def start(problem: Problem) -> Point:
     signs = -1 if problem.structure.attractive else -np.sign(entries)
     values = problem.clip(signs * shrunk / (1 - shrunk**2) / scale)
 
-    def joined(kept: Any) -> Point:
-        gain = (np.sqrt(1 + 4 * (values * scale * kept) ** 2) - 1) / 2
-        diagonal = (1 + pairs.node_sums(gain)) / deviations**2
-        return points.point(problem, pairs, values * kept, diagonal)
-
-    diagonal = joined(False)
-    to_beat = problem.cost(diagonal.matrix) - np.log(diagonal.matrix.diagonal).sum()
-    point = joined(_heaviest_forest(pairs, shrunk)).draft()
-    return point if point.objective(problem) <= to_beat else diagonal
+    forest = values * _heaviest_forest(pairs, shrunk)
+    gain = (np.sqrt(1 + 4 * (forest * scale) ** 2) - 1) / 2
+    point = points.point(
+        problem, pairs, forest, (1 + pairs.node_sums(gain)) / deviations**2
+    ).draft()
+    if problem.penalty.linear and point.logdet > -np.inf:
+        return point
+    # A curved penalty may charge more for the forest than it gains.
+    empty = points.point(problem, pairs, 0 * values, 1 / deviations**2)
+    to_beat = problem.cost(empty.matrix) - np.log(empty.matrix.diagonal).sum()
+    return point if point.objective(problem) <= to_beat else empty
 
 
 def graph(pairs: Pairs, lengths: Array) -> sp.csr_array:
