@@ -13,14 +13,17 @@ from .models.named import (
     gle,
     joint_glasso,
     latent_glasso,
+    m_matrix,
     mle,
     ngl,
     problem_for,
 )
 from .models.paths import Path, path
 from .models.selection import Selection, select
+from .models.stability import Stability, stability
 from .problem.builtin import MCP, SCAD, ElasticNet, LogSum
-from .problem.inputs import covariance, from_distances
+from .problem.covariances import covariance
+from .problem.inputs import from_distances
 from .problem.penalties import L1, Penalty
 from .problem.problem import Problem
 from .problem.terms.capture import offdiagonal
@@ -38,10 +41,10 @@ __version__ = "0.1.0"
 __all__ = [
     "L1", "MCP", "SCAD", "Certificate", "ConvergenceWarning", "ElasticNet", "LogSum",
     "NoFeasiblePointError", "NoSolutionError", "Path", "Penalty", "Problem", "Result", "Selection",
-    "TooLargeError", "alpe", "assert_conforms", "case", "cases", "certify", "covariance",
-    "crosscheck", "decompose", "from_distances", "generators", "glasso", "gle", "joint_glasso",
-    "latent_glasso", "load", "metrics", "mle", "ngl", "offdiagonal", "path", "planted",
-    "problem_for", "select", "solve", "verify",
+    "Stability", "TooLargeError", "alpe", "assert_conforms", "case", "cases", "certify",
+    "covariance", "crosscheck", "decompose", "from_distances", "generators", "glasso", "gle",
+    "joint_glasso", "latent_glasso", "load", "m_matrix", "metrics", "mle", "ngl", "offdiagonal",
+    "path", "planted", "problem_for", "select", "solve", "stability", "verify",
 ]  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from .numerics.sparse import Pairs
-from .problem import inputs
+from .problem import inputs, scaling
 from .problem.structures import LAPLACIAN
 
 # Results, paths and reports offer `plot`, so they lie above this module, which only reads them.
@@ -133,7 +133,7 @@ def slackness(result: Result, ax: Axes | None = None) -> Axes:
     pairs = Pairs.all(problem.p)
     pairs = pairs[problem.allowed(pairs)]
     values, data = result.matrix.at(pairs), pairs.of(problem.data)
-    fitted = pairs.of(problem.structure.adjoint(result.covariance))
+    fitted = pairs.of(problem.structure.adjoint(result.covariance / scaling.factor(problem)))
     if problem.structure == LAPLACIAN:
         x, y = problem.slopes(pairs, np.abs(values)) - data, -fitted
         ends = y.min(initial=np.inf), y.max(initial=0)

@@ -17,7 +17,7 @@ import numpy as np
 Array = Any  # a NumPy array or a float
 U = 2.0**-53  # the unit roundoff
 KNOWN = {"format", "version", "structure", "S", "precision", "dual", "penalty", "parameters"}
-KNOWN |= {"weights", "mask", "bound", "tol", "labels", "method", "anchor", "correction"}
+KNOWN |= {"weights", "mask", "bound", "tol", "labels", "method", "anchor", "correction", "units"}
 
 
 def up(x: Array) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from ..display import Tabular
 from ..numerics.linalg import Array
 from ..numerics.sparse import SparseSymmetric
+from ..problem import scaling
 from ..problem.problem import Problem
 from . import prooffile, support
 from .explicit import dual_matrices
@@ -88,7 +89,8 @@ class Certificate(Tabular):
         """The feasible dual point Z behind the gap, or None if none was found."""
         if self.primal is None or self.dual_point is None or self.gap == np.inf:
             return None
-        return dual_matrices(self.problem, self.primal, self.dual_point, centred=True)
+        Z = dual_matrices(self.problem, self.primal, self.dual_point, centred=True)
+        return Z if self.problem.units is None else Z * scaling.factor(self.problem)
 
     @property
     def support(self) -> Support:

@@ -17,7 +17,7 @@ from ..errors import TooLargeError
 from ..numerics import memory
 from ..numerics.linalg import Array
 from ..numerics.sparse import SparseSymmetric
-from ..problem import inputs
+from ..problem import inputs, scaling
 from ..problem.builtin import BUILT_IN
 from ..problem.penalties import Penalty
 from ..problem.problem import Problem
@@ -64,6 +64,8 @@ def write(path: str | os.PathLike[str], proof: Proof) -> None:
         arrays["weights"] = np.broadcast_to(weights, shape[-2:])
     if problem.mask is not None:
         arrays["mask"] = problem.mask
+    if problem.units is not None:
+        arrays["units"] = problem.units
     if len(shape) == 3:
         arrays["sizes"] = problem.sizes
     if dual and problem.plain and isinstance(stiff := dual.slacks[0], Anchored):
@@ -187,6 +189,10 @@ def _interpret(arrays: dict[str, Array], penalty: Any, code: dict[str, Any]) -> 
     )
     if kind == _CUSTOM and problem.term and "multiple" in settings:
         problem = problem.replace(term=problem.term.times(settings["multiple"].item()))
+    if (units := arrays.pop("units", None)) is not None:
+        if units.shape != (problem.p,) or not (np.isfinite(units) & (units > 0)).all():
+            raise ValueError("units must hold a positive number for each variable")
+        problem = scaling.with_units(problem, units.astype(float))
     thetas = [SparseSymmetric.from_dense(each) for each in matrices("precision")]
     primal = Primal(thetas, prefixed(_VARIABLE))
     dual = from_matrices(problem, primal, matrices("dual"), arrays.pop("multipliers", None))

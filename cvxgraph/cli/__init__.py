@@ -18,6 +18,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(commands.fit)
 app.command()(commands.certify)
+app.command()(commands.stability)
 app.command()(commands.crosscheck)
 app.command()(commands.verify)
 app.command()(commands.reproduce)

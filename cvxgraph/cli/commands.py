@@ -1,4 +1,4 @@
-"""fit, certify, crosscheck, verify and reproduce."""
+"""fit, certify, stability, crosscheck, verify and reproduce."""
 
 import json
 from dataclasses import astuple, fields, replace
@@ -12,6 +12,7 @@ import cvxgraph as cg
 
 from ..models import catalogue
 from ..models.scores import groups
+from ..models.stability import resample
 from ..saving import write_all
 from .request import Request, with_request
 from .terminal import finish, note, show
@@ -47,6 +48,8 @@ def fit(
     graphml: Annotated[Path | None, _output("the graph as GraphML")] = None,
     plot: Annotated[Path | None, _output("a picture of the graph")] = None,
     proof: Proof = None,
+    refit: Annotated[bool, Option("--refit", help="Refit the edges with no penalty.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Refit, and drop doubtful edges.")] = False,
     method: Annotated[str, Option(help="fast, pgd, scs or clarabel.")] = "fast",
     tol: Annotated[float | None, Option(help="The largest gap per variable that passes.")] = None,
     max_iter: Annotated[int | None, Option(help="For each convex solve.")] = None,
@@ -62,7 +65,12 @@ def fit(
     targets = [(path, kind) for paths, kind in zip(per_group, kinds, strict=True) for path in paths]
     write.check_targets([*targets, (plot, write.PICTURES), (proof, write.PROOFS)], request.sources)
     options = {"method": method, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
-    result, selection = request.fit(request.load(), **options)
+    fitted = request.fit(request.load(), **options)
+    result = (
+        fitted.result.refit(prune)
+        if (refit or prune) and fitted.result.certificate.passed
+        else fitted.result
+    )
     if result.certificate.passed:
         writers = {plot: _picture(result), proof: result.save}
         for paths, writer in zip(
@@ -74,12 +82,23 @@ def fit(
             }
         write_all(writers)
     if as_json:
-        chosen = selection.parameters if selection else request.parameters
-        finite = {name: None if value == float("inf") else value for name, value in chosen.items()}
-        summary = {"model": request.model, **finite, "edges": result.edge_count}
+        plain = {
+            k: None if v == float("inf") else v
+            for k, v in fitted.parameters.items()
+            if k not in ("mask", "weights")
+        }
+        summary = {
+            "model": request.model,
+            **plain,
+            "again": request.again(fitted),
+            "edges": result.edge_count,
+        }
         print(json.dumps(summary | result.certificate.to_dict(), indent=2))
+    elif fitted.selection:
+        show(replace(fitted.selection, result=result))
+        show(f"To get these edges again without choosing: {request.again(fitted)}")
     else:
-        show(selection or result)
+        show(result)
     finish(result.certificate.passed, "the answer is not certified, so no file was written")
 
 
@@ -109,6 +128,29 @@ def certify(
     print(certificate.to_json()) if as_json else show(certificate)
     unwritten = ", so no proof was written" * (proof is not None and not feasible)
     finish(certificate.passed, f"the candidate is {certificate.verdict}{unwritten}")
+
+
+@with_request
+def stability(
+    request: Request,
+    out: Annotated[Path | None, _output("each pair's frequency, weight and interval")] = None,
+    resamples: Annotated[int, Option(help="How many.")] = 100,
+    block: Annotated[int, Option(help="For a time series: rows resampled together.")] = 1,
+    level: Annotated[float, Option(help="The share of resamples in each interval.")] = 0.95,
+    jobs: Annotated[int, Option(help="Processes to use; -1 is one for each core.")] = 1,
+) -> None:
+    """Say how often each edge is chosen over bootstrap resamples of the rows."""
+    from ..files import write
+
+    write.check_targets([(out, write.TEXT)], request.sources)
+    sample = request.load()
+    sample.require_rows("stability")
+    fitted = request.fit(sample)
+    how = resamples, request.seed, block, level, jobs
+    found = resample(sample, request.model, fitted, *how, **request.options())
+    write_all({out: lambda path: write.table(path, found.to_frame())})
+    show(f"{found}\nThe model: {request.again(fitted)}")
+    finish(fitted.result.certificate.passed, "the answer on all rows is not certified")
 
 
 @with_request

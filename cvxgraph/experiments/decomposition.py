@@ -11,7 +11,7 @@ from .. import generators, metrics, plots
 from ..files import read_table
 from ..models.named import decompose, glasso
 from ..numerics.linalg import Array
-from ..problem.inputs import covariance
+from ..problem.covariances import covariance
 from .belief import propagate, walk_summability
 from .harness import Outcome, Records, Setup, bands, certified, panels, summary
 

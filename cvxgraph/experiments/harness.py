@@ -9,10 +9,8 @@ from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
-from .. import progress
+from .. import parallel
 from ..solvers.result import Result
 
 T = TypeVar("T")
@@ -38,18 +36,8 @@ class Setup:
         self, trial: Callable[..., Records], jobs: Iterable[tuple[Any, ...]]
     ) -> pd.DataFrame:
         """All trials' records, through joblib's current backend."""
-        tasks, records = [delayed(_on_one_thread)(trial, *job) for job in jobs], []
-        with threadpool_limits(1), progress.bar("realisations", len(tasks)) as advance:
-            for found in Parallel(self.n_jobs, return_as="generator")(tasks):
-                records += found
-                advance("")
-        return pd.DataFrame(records)
-
-
-def _on_one_thread(trial: Callable[..., Records], *arguments: Any) -> Records:
-    """Rounding depends on how many threads BLAS has, and backends differ in that."""
-    with threadpool_limits(1):
-        return trial(*arguments)
+        found = parallel.repeat(trial, jobs, self.n_jobs, "realisations")
+        return pd.DataFrame([record for records in found for record in records])
 
 
 def certified(result: Result | None) -> Result:

@@ -14,7 +14,7 @@ from ..models.named import alpe, gle, mle
 from ..models.paths import path
 from ..models.selection import select
 from ..numerics.linalg import Array
-from ..problem.inputs import covariance
+from ..problem.covariances import covariance
 from .harness import Outcome, Records, Setup, bands, certified, panels, summary
 
 P = 100

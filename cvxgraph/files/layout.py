@@ -38,6 +38,7 @@ class Layout:
     header: bool | None = None
     index: bool | None = None
     drop: Sequence[str] = ()
+    pairwise: bool = False  # missing cells stay, as NaN
     drop_missing: bool = False
 
 

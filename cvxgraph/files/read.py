@@ -95,7 +95,7 @@ def _from_array(array: Any, layout: Layout, note: Note, square: bool) -> pd.Data
         memory.require_order(array.shape[1])
     values = inputs.real_array(array, "it").reshape(array.shape[0], -1)
     body = pd.DataFrame(values, index=range(1, len(values) + 1))
-    if (blank := body.isna().all(axis=1)).any() and not layout.drop_missing:
+    if (blank := body.isna().all(axis=1)).any() and not (layout.drop_missing or layout.pairwise):
         raise ValueError(f"row {blank.idxmax()}, column 1: the value is missing (NaN)")
     return to_numbers(None, body, replace(layout, decimal="."), note, square)
 

@@ -44,7 +44,7 @@ def to_numbers(header: Row | None, body: Any, layout: Layout, note: Note, square
         complete &= _check(column, layout, square)
     values = np.column_stack([column.values for column in columns])
     table = pd.DataFrame(values, _distinct(labels) if square and labels else body.index, copy=False)
-    if not complete.all():
+    if not (complete.all() or layout.pairwise):
         note(f"left out {np.count_nonzero(~complete)} rows with missing values")
         table = table[complete]
     if header:
@@ -106,8 +106,12 @@ def _check(column: _Column, layout: Layout, square: bool) -> Array:
             elif column.name is None and row == column.cells.index[0]:
                 remedy = " If this row holds names, pass --header."
             raise ValueError(f"{place}: {cells.text(cell)!r} is not a finite number.{remedy}")
-        if square or not layout.drop_missing:
-            remedy = "" if square else " --drop-missing leaves such rows out."
+        if square or not (layout.drop_missing or layout.pairwise):
+            remedy = (
+                ""
+                if square
+                else " --pairwise uses the rest of such rows, and --drop-missing leaves them out."
+            )
             raise ValueError(f"{place}: the value is missing.{remedy}")
     return finite
 

@@ -65,6 +65,17 @@ def matrix(path: Path, values: Array, labels: Labels, name: str = "precision") -
         rows(path, (line for part in ([["", *names]], body) for line in part))
 
 
+def table(path: Path, frame: Any) -> None:
+    lines = frame.itertuples(index=False)
+    rows(
+        path,
+        [
+            frame.columns,
+            *([guarded(c) if isinstance(c, str) else c for c in line] for line in lines),
+        ],
+    )
+
+
 def precision(path: Path, result: Result) -> None:
     matrix(path, result.precision, result.labels)
 
@@ -75,8 +86,8 @@ def residual(path: Path, result: Result) -> None:
 
 
 def edges(path: Path, result: Result) -> None:
-    columns = ["weight", "residual"][: 1 + (result.problem.bound < np.inf)]
-    found = result.to_networkx().edges(data=True)
+    columns = ["weight", *["residual"] * (result.problem.bound < np.inf), "partial_correlation"]
+    found = result.to_networkx(partial_correlations=True).edges(data=True)
     lines = [[guarded(a), guarded(b), *(data[key] for key in columns)] for a, b, data in found]
     rows(path, [["source", "target", *columns], *lines])
 
@@ -87,4 +98,4 @@ def graphml(path: Path, result: Result) -> None:
     for label in result.labels:
         if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", str(label)):
             raise ValueError(f"GraphML cannot hold the control character in the name {label!r}")
-    nx.write_graphml(result.to_networkx(), path)
+    nx.write_graphml(result.to_networkx(partial_correlations=True), path)

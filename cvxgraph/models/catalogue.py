@@ -26,12 +26,13 @@ class Model:
     structure: Structure
     parameters: tuple[str, ...]  # what a grid gives, the penalty's weight first
     state: Callable[..., Problem] | None  # its program, from the unpenalised one and its arguments
-    grid: Callable[..., grids.Grid] | None = None
+    grid: Callable[..., grids.Range] | None = None
     options: tuple[str, ...] = ()  # its other arguments
     solve: Callable[..., tuple[Result, Start]] | None = None  # if one solve of `state` won't do
     from_mle: bool = False  # its answer depends on its start, which is the unpenalised answer
     in_suite: bool = False
     limits: tuple[str, ...] = ()  # parameters in the units of Θ. The others are in those of S.
+    thresholds: bool = False  # a pair becomes an edge when its slack exceeds gamma
     groups: bool = False  # it takes a list of covariances
 
 
@@ -120,7 +121,7 @@ def scaled(base: Problem, multiple: float) -> Problem:
     return base.replace(penalty=penalty, term=base.term and base.term.times(multiple))
 
 
-_LAM, _BOTH, _LASSO = ("lam",), ("gamma", "lam"), ("weights", "penalise_diagonal")
+_LAM, _BOTH, _LASSO = ("lam",), ("gamma", "lam"), ("weights", "penalise_diagonal", "scaled")
 _ALPE = "q", "eps", "rounds"
 _RECORDS = [
     Model("alpe", LAPLACIAN, _LAM, None, grids.alpe, _ALPE, adaptive.solve, from_mle=True),
@@ -128,13 +129,15 @@ _RECORDS = [
     Model("gle", LAPLACIAN, _LAM, _gle, grids.gle, ("weights",), in_suite=True),
     Model("mcp", LAPLACIAN, _LAM, _mcp, grids.ngl, ("unit",), from_mle=True),
     Model("scad", LAPLACIAN, _LAM, _scad, grids.ngl, ("unit",), from_mle=True),
-    Model("glasso", PRECISION, ("gamma",), _lasso, grids.lasso, _LASSO, in_suite=True),
-    Model("m-matrix", M_MATRIX, ("gamma",), _lasso, grids.lasso, _LASSO),
+    Model("glasso", PRECISION, ("gamma",), _lasso, grids.lasso, _LASSO,
+          in_suite=True, thresholds=True),
+    Model("m-matrix", M_MATRIX, ("gamma",), _lasso, grids.lasso, _LASSO, thresholds=True),
     Model("decompose", PRECISION, _BOTH, _decomposition, grids.decomposition, (*_LASSO, "floor"),
-          in_suite=True, limits=_LAM),
+          in_suite=True, limits=_LAM, thresholds=True),
     Model("low-rank", PRECISION, _BOTH, _low_rank, grids.low_rank, _LASSO,
-          in_suite=True, limits=_LAM),
-    Model("latent", PRECISION, ("gamma", "mu"), _latent, grids.latent, _LASSO, in_suite=True),
+          in_suite=True, limits=_LAM, thresholds=True),
+    Model("latent", PRECISION, ("gamma", "mu"), _latent, grids.latent, _LASSO,
+          in_suite=True, thresholds=True),
     Model("joint", PRECISION, _BOTH, _joint, grids.joint, (*_LASSO, "penalty"),
           in_suite=True, groups=True),
 ]  # fmt: skip
@@ -148,7 +151,7 @@ def names(wanted: Callable[[Model], Any] = bool) -> list[str]:
 def find(name: Any, wanted: Callable[[Model], Any] = bool, residual: str = "sparse") -> Model:
     """By its own name, or by its function's name and that function's ``residual``."""
     if isinstance(name, str):
-        name = name.removesuffix("_glasso").removesuffix("-glasso")
+        name = name.removesuffix("_glasso").removesuffix("-glasso").replace("_", "-")
     if inputs.choice(residual, "residual", ("sparse", "low-rank")) == "low-rank":
         if name not in ("decompose", residual):
             raise ValueError(f"residual= goes with model 'decompose', not {name!r}")
@@ -156,6 +159,5 @@ def find(name: Any, wanted: Callable[[Model], Any] = bool, residual: str = "spar
     return MODELS[inputs.choice(name, "model", names(wanted))]
 
 
-def of_problem(problem: Problem) -> Model:
-    """A user's own problem, as a model whose parameter multiplies its penalty."""
-    return Model("problem", problem.structure, ("multiple",), scaled, grids.multiples)
+# A user's own problem, of any structure, as a model whose parameter multiplies its penalty.
+OWN = Model("problem", PRECISION, ("multiple",), scaled, grids.multiples)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..problem import existence, inputs, points
-from ..problem.penalties import L1
+from ..problem import existence, inputs, points, scaling
+from ..problem.penalties import L1, Penalty
 from ..problem.points import Point
 from ..problem.problem import Problem
 from ..solvers.convex import Start
@@ -18,7 +19,8 @@ from ..solvers.run import Settings
 from ..solvers.solve import as_start, attempt, require_problem
 from . import catalogue
 from .catalogue import Model
-from .grids import Grid, Parameters
+from .grids import Grid, Parameters, Range
+from .sample import Sample
 
 Solver = Callable[[Parameters], Result]
 _SETTINGS = "method", "tol", "max_iter", "time_limit"
@@ -33,20 +35,30 @@ class Family:
     options: dict[str, Any]
     build: Callable[[Any], Problem] | None = None  # a user's way from S to the base problem
 
+    @staticmethod
+    def record(model: Any, options: dict[str, Any]) -> Model:
+        if isinstance(model, str) or not (callable(model) or isinstance(model, Problem | Penalty)):
+            return catalogue.find(model, residual=options.get("residual", "sparse"))
+        return catalogue.OWN
+
     @classmethod
     def checked(cls, S: Any, model: Any, mask: Any = None, **options: Any) -> Family:
-        """``model`` is a name, a ``Problem`` to repeat on S, or a function from S to one."""
-        build = None
+        """``model`` is a name, a ``Penalty``, a ``Problem`` to repeat on S, or a function of S."""
         if isinstance(S, Problem) and model is not None:
             raise ValueError("a Problem is its own model: pass only grid= with it")
-        if isinstance(S, Problem) or isinstance(model, Problem) or callable(model):
+        record, build = (
+            catalogue.OWN if isinstance(S, Problem) else cls.record(model, options),
+            None,
+        )
+        if isinstance(model, Penalty):
+            base = Problem(S, options.pop("structure", "laplacian"), model, mask=mask)
+        elif record is catalogue.OWN:
             if mask is not None:
                 raise ValueError("a Problem has its own mask")
-            build = model.on if isinstance(model, Problem) else model
+            build = partial(scaling.on, model) if isinstance(model, Problem) else model
             require_problem(base := build(S) if build else S)
-            record = catalogue.of_problem(base)
         else:
-            record = catalogue.find(model, residual=options.pop("residual", "sparse"))
+            options.pop("residual", None)
             sizes = options.pop("sizes", None) if record.groups else None
             base = Problem(S, record.structure, mask=mask, sizes=sizes)
             if record.groups != (base.S.ndim > 2):
@@ -55,19 +67,55 @@ class Family:
         for name in options:
             inputs.choice(name, "option", ["mask", *_SETTINGS, *record.options])
         settings = Settings.checked(**{k: options.pop(k) for k in _SETTINGS if k in options})
+        if inputs.flag(options.pop("scaled", False), "scaled"):
+            base = scaling.standardised(base)
         return cls(record, base, settings, options, build)
+
+    @classmethod
+    def for_sample(cls, sample: Sample, model: Any, unit_free: bool, **options: Any) -> Family:
+        """Groups count as their sizes do. ``unit_free`` makes ``scaled`` the default."""
+        record = cls.record(model, options)
+        if record.groups and sample.sizes:
+            options.setdefault("sizes", sample.sizes)
+        family = cls.checked(sample.S, model, **options)
+        variances = family.base.S.diagonal(0, -2, -1)
+        if (
+            unit_free
+            and "scaled" in record.options
+            and "scaled" not in options
+            and np.abs(variances - 1).max() > 1e-12
+        ):
+            return replace(family, base=scaling.standardised(family.base))
+        return family
+
+    def arguments(self, parameters: Parameters) -> Parameters:
+        """With the settings that the model's function needs to give the same answer."""
+        settings = {k: v for k, v in self.options.items() if v is not None and v is not False}
+        settings |= {"residual": "low-rank"} if self.model.name == "low-rank" else {}
+        settings |= (
+            {"sizes": self.base.sizes} if self.model.groups and np.ptp(self.base.sizes) else {}
+        )
+        settings |= (
+            {"scaled": True}
+            if self.base.units is not None and "scaled" in self.model.options
+            else {}
+        )
+        return parameters | settings
+
+    def range(self) -> Range:
+        if self.model.grid is None:
+            raise ValueError(f"model {self.model.name!r} has no penalty to vary")
+        existence.require_data(self.base.replace(penalty=L1(1e300)))
+        return self.model.grid(self.base, **self.options)
 
     def on(self, S: Any) -> Family:
         """The same model on other data."""
-        return replace(self, base=(self.build or self.base.on)(S))
+        return replace(self, base=self.build(S) if self.build else scaling.on(self.base, S))
 
     def grid(self, values: Iterable[Any] | None, count: int) -> Grid:
         names = self.model.parameters
-        if self.model.grid is None:
-            raise ValueError(f"model {self.model.name!r} has no penalty to vary")
-        if values is None:
-            existence.require_data(self.base.replace(penalty=L1(1e300)))
-            return self.model.grid(self.base, inputs.count(count, "points", 1), **self.options)
+        if values is None or not names:
+            return self.range().grid(inputs.count(count, "points", 1))
         grid = []
         for value in values:
             if np.size(value) != len(names):

@@ -1,63 +1,64 @@
-"""Fit a model by name, choosing whichever parameters were left open.
+"""Fit a model, choosing whichever parameters were left open.
 
-The estimators and the command line share this.
+The estimators, the command line and ``stability`` share this.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
 
 from ..errors import NoSolutionError
 from ..numerics.symmetric import correlation, is_definite
-from ..problem import inputs
 from ..problem.problem import Problem
+from ..problem.units import typical_entry
 from ..solvers.result import Result
 from .family import Family
+from .grids import Parameters
 from .sample import Sample
-from .selection import Selection, choose
+from .selection import Choice, Selection, choose
+
+
+class Fit(NamedTuple):
+    result: Result
+    parameters: Parameters  # as the model's function takes them
+    selection: Selection | None
 
 
 def fit(
-    data: Any,
-    model: str,
-    parameters: dict[str, Any],
-    *,
-    precomputed: bool,
-    n: Any,
-    center: bool,
-    choosing: dict[str, Any],
+    sample: Sample,
+    model: Any,
+    given: Parameters,
+    how: Choice,
     definite: bool = False,
     **options: Any,
-) -> tuple[Result, Selection | None]:
-    """``definite`` asks that a decomposition's Σ_M + Σ_R be a valid covariance."""
-    given = {name: value for name, value in parameters.items() if value is not None}
-    if len(given) < len(parameters):
-        size = n if precomputed else None
-        chosen = choose(data, model, n=size, center=center, fixed=given, **choosing, **options)
-        return chosen.result, chosen
-    family = family_for(data, model, precomputed, n, center, **options)
-    result = family.solve(given)
+) -> Fit:
+    """A parameter given as None is chosen. ``definite`` asks that Σ_M + Σ_R be a covariance."""
+    fixed = {name: value for name, value in given.items() if value is not None}
+    if len(fixed) < len(given):
+        chosen = choose(sample, model, replace(how, fixed=fixed), **options)
+        return Fit(chosen.result, chosen.parameters, chosen)
+    family, fixed = with_parameters(sample, model, fixed, **options)
+    result = family.solve(fixed)
     if (
         definite
-        and family.model.name == "decompose"
+        and "floor" in family.model.options
         and not is_definite(result.covariance + result.residual)
     ):
-        result = family.solve(given | {"floor": _safe_floor(result.problem)})
-    return result, None
+        result = family.solve(fixed | {"floor": _safe_floor(result.problem)})
+    return Fit(replace(result, n=sample.n or None), family.arguments(fixed), None)
 
 
-def family_for(
-    data: Any, model: str, precomputed: bool, n: Any, center: bool, **options: Any
-) -> Family:
-    """The model on observations or on covariances. Groups count as their sizes do, if known."""
-    if precomputed and n is None:
-        return Family.checked(data, model, **options)
-    sample = Sample.checked(data, n if precomputed else None, center)
-    sized = {"sizes": sample.sizes} if inputs.is_stack(data) else {}
-    return Family.checked(sample.S, model, **sized, **options)
+def with_parameters(
+    sample: Sample, model: Any, given: Parameters, **options: Any
+) -> tuple[Family, Parameters]:
+    """A concave penalty's unit comes from the data, as it does when λ is chosen."""
+    family = Family.for_sample(sample, model, False, **options)
+    needs_unit = "unit" in family.model.options and "unit" not in family.options
+    return family, given | ({"unit": typical_entry(family.base)} if needs_unit else {})
 
 
 def _safe_floor(problem: Problem) -> float:

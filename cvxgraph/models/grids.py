@@ -1,6 +1,8 @@
-"""Default grids. Each runs from the strongest penalty down, in units taken from the data."""
+"""The range of each model's penalty, in units taken from the data."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -11,10 +13,28 @@ from ..problem.units import nearest_costs, typical_entry
 
 Parameters = dict[str, Any]
 Grid = list[Parameters]
+Curve = Callable[[float], Parameters]  # from a strength of the penalty to the model's parameters
 
 
-def _falling(top: float, ratio: float, count: int) -> list[float]:
-    return (top * np.geomspace(1, ratio, count)).tolist()
+class Range(NamedTuple):
+    """A model with two parameters has a curve for each of a few settings of the second."""
+
+    top: float
+    bottom: float
+    curves: Sequence[Curve]
+
+    def grid(self, points: int) -> Grid:
+        count = points if len(self.curves) == 1 else (points + 1) // 2
+        strengths = (self.top * np.geomspace(1, self.bottom / self.top, count)).tolist()
+        return [curve(strength) for strength in strengths for curve in self.curves]
+
+
+def _curve(strength: float, scaled: dict[str, float], **fixed: float) -> Parameters:
+    return {name: float(factor * strength) for name, factor in scaled.items()} | fixed
+
+
+def _along(name: str, **fixed: float) -> Curve:
+    return partial(_curve, scaled={name: 1}, **fixed)
 
 
 def emptying(base: Problem) -> float:
@@ -25,54 +45,58 @@ def emptying(base: Problem) -> float:
     return float(weighted.max() or base.S.max())
 
 
-def multiples(base: Problem, points: int, **_: Any) -> Grid:
-    return [{"multiple": value} for value in _falling(10, 0.01, points)]
+def multiples(base: Problem, **_: Any) -> Range:
+    return Range(10, 0.1, [_along("multiple")])
 
 
-def gle(base: Problem, points: int, **_: Any) -> Grid:
-    return [{"lam": lam} for lam in _falling(1 / typical_entry(base), 1e-3, points)]
+def gle(base: Problem, **_: Any) -> Range:
+    cost = 1 / typical_entry(base)
+    return Range(cost, cost / 1000, [_along("lam")])
 
 
-def alpe(base: Problem, points: int, q: float = 2, **_: Any) -> Grid:
+def alpe(base: Problem, q: float = 2, **_: Any) -> Range:
     # A leaf of cost c keeps its edge only while λ < 1/4c, for q = 2.
     typical, weakest = (w ** (q - 1) for w in (typical_entry(base), 1 / nearest_costs(base).max()))
     top = 0.25 * min(typical, weakest)
-    return [{"lam": lam} for lam in _falling(top, min(2e-4 * typical / top, 0.01), points)]
+    return Range(top, min(2e-4 * typical, top / 100), [_along("lam")])
 
 
-def ngl(base: Problem, points: int, **_: Any) -> Grid:
-    unit = typical_entry(base)
-    return [{"lam": lam, "unit": unit} for lam in _falling(0.5 / unit, 0.01, points)]
+def ngl(base: Problem, unit: float | None = None, **_: Any) -> Range:
+    typical = typical_entry(base)
+    unit = typical if unit is None else unit
+    top = 0.5 * typical / unit**2  # where the penalty flattens at half a typical weight
+    return Range(top, top / 100, [_along("lam", unit=unit)])
 
 
-def lasso(base: Problem, points: int, **_: Any) -> Grid:
-    return [{"gamma": gamma} for gamma in _falling(emptying(base), 0.03, points)]
+def lasso(base: Problem, curves: Sequence[Curve] = (), **_: Any) -> Range:
+    top = emptying(base)
+    return Range(top, 0.03 * top, curves or [_along("gamma")])
 
 
-def decomposition(base: Problem, points: int, **_: Any) -> Grid:
-    bounds = [np.inf, *_falling(0.5 / float(np.median(base.S.diagonal())), 0.1, 5)]
-    return [each | {"lam": lam} for each in lasso(base, (points + 1) // 2) for lam in bounds]
+def decomposition(base: Problem, **_: Any) -> Range:
+    bounds = [np.inf, *np.geomspace(0.5, 0.05, 5) / np.median(base.S.diagonal())]
+    return lasso(base, [_along("gamma", lam=float(lam)) for lam in bounds])
 
 
-def low_rank(base: Problem, points: int, **_: Any) -> Grid:
+def low_rank(base: Problem, **_: Any) -> Range:
     """1/λ caps the Markov covariance's eigenvalues, so it runs from above S's largest downward."""
     largest, typical = scipy.linalg.eigvalsh(base.S)[-1], np.median(base.S.diagonal())
-    floors = [0.0, *np.geomspace(1.5 / largest, 0.5 / min(typical, largest / 3), 3).tolist()]
-    return [each | {"lam": lam} for each in lasso(base, (points + 1) // 2) for lam in floors]
+    floors = [0.0, *np.geomspace(1.5 / largest, 0.5 / min(typical, largest / 3), 3)]
+    return lasso(base, [_along("gamma", lam=float(lam)) for lam in floors])
 
 
-def latent(base: Problem, points: int, **_: Any) -> Grid:
+def latent(base: Problem, **_: Any) -> Range:
     """A factor pays once the slack has an eigenvalue below −μ. Noise alone gives about γ√p."""
     ratios = base.p**0.5 * np.array([2, 1, 0.5])
-    gammas = lasso(base, (points + 1) // 2)
-    return [each | {"mu": float(ratio * each["gamma"])} for each in gammas for ratio in ratios]
+    return lasso(base, [partial(_curve, scaled={"gamma": 1, "mu": ratio}) for ratio in ratios])
 
 
-def joint(base: Problem, points: int, penalty: str = "group", **_: Any) -> Grid:
+def joint(base: Problem, penalty: str = "group", **_: Any) -> Range:
     """Each strength is shared out between sparsity and coupling in three ways."""
-    scale = len(base.sizes) ** 0.5 if penalty == "group" else 1
-    return [
-        {"gamma": (1 - share) * each["gamma"], "lam": share * scale * each["gamma"]}
-        for each in lasso(base, (points + 1) // 2)
-        for share in ((0.1, 0.5, 0.9) if penalty == "group" else (0.1, 0.35, 0.6))
-    ]
+    scale, shares = (
+        (len(base.sizes) ** 0.5, (0.1, 0.5, 0.9)) if penalty == "group" else (1, (0.1, 0.35, 0.6))
+    )
+    found = lasso(
+        base, [partial(_curve, scaled={"gamma": 1 - s, "lam": s * scale}) for s in shares]
+    )
+    return found if penalty == "group" else found._replace(top=found.top / (1 - shares[-1]))

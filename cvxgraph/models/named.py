@@ -6,8 +6,7 @@ from typing import Any, TypedDict, Unpack
 
 from ..problem import inputs
 from ..problem.problem import Problem
-from ..solvers.result import Result
-from ..solvers.solve import announce
+from ..solvers.result import Result, announce
 from . import catalogue
 from .family import Family
 
@@ -76,15 +75,32 @@ def glasso(
     *,
     weights: Any = None,
     penalise_diagonal: bool = False,
+    scaled: bool = False,
     mask: Any = None,
     **options: Unpack[Options],
 ) -> Result:
     """The graphical lasso: min −log det Θ + ⟨S, Θ⟩ + γ Σ_{i≠j} weightsᵢⱼ |Θᵢⱼ|.
 
-    With ``penalise_diagonal`` the sum covers i = j too, as R's glasso has it.
+    With ``penalise_diagonal`` the sum covers i = j too, as R's glasso has it. With ``scaled``
+    the program is that of the correlation matrix, and the answer is still in the units of S.
     """
     arguments = {"gamma": gamma, "weights": weights, "penalise_diagonal": penalise_diagonal}
-    return announce(_solve(S, "glasso", arguments, mask=mask, **options))
+    return announce(_solve(S, "glasso", arguments, scaled=scaled, mask=mask, **options))
+
+
+def m_matrix(
+    S: Any,
+    gamma: float,
+    *,
+    weights: Any = None,
+    penalise_diagonal: bool = False,
+    scaled: bool = False,
+    mask: Any = None,
+    **options: Unpack[Options],
+) -> Result:
+    """The graphical lasso with no negative partial correlation: every off-diagonal Θᵢⱼ ≤ 0."""
+    arguments = {"gamma": gamma, "weights": weights, "penalise_diagonal": penalise_diagonal}
+    return announce(_solve(S, "m-matrix", arguments, scaled=scaled, mask=mask, **options))
 
 
 def decompose(
@@ -96,6 +112,7 @@ def decompose(
     floor: float | None = None,
     weights: Any = None,
     penalise_diagonal: bool = False,
+    scaled: bool = False,
     mask: Any = None,
     **options: Unpack[Options],
 ) -> Result:
@@ -113,7 +130,16 @@ def decompose(
     }
     floored = {} if floor is None else {"floor": floor}
     return announce(
-        _solve(S, "decompose", arguments, residual=residual, mask=mask, **floored, **options)
+        _solve(
+            S,
+            "decompose",
+            arguments,
+            scaled=scaled,
+            residual=residual,
+            mask=mask,
+            **floored,
+            **options,
+        )
     )
 
 
@@ -124,6 +150,7 @@ def latent_glasso(
     *,
     weights: Any = None,
     penalise_diagonal: bool = False,
+    scaled: bool = False,
     mask: Any = None,
     **options: Unpack[Options],
 ) -> Result:
@@ -138,7 +165,7 @@ def latent_glasso(
         "weights": weights,
         "penalise_diagonal": penalise_diagonal,
     }
-    return announce(_solve(S, "latent", arguments, mask=mask, **options))
+    return announce(_solve(S, "latent", arguments, scaled=scaled, mask=mask, **options))
 
 
 def joint_glasso(
@@ -150,6 +177,7 @@ def joint_glasso(
     sizes: Any = None,
     weights: Any = None,
     penalise_diagonal: bool = False,
+    scaled: bool = False,
     mask: Any = None,
     **options: Unpack[Options],
 ) -> Any:
@@ -165,7 +193,9 @@ def joint_glasso(
         "penalise_diagonal": penalise_diagonal,
     }
     return announce(
-        _solve(S, "joint", arguments, penalty=penalty, sizes=sizes, mask=mask, **options)
+        _solve(
+            S, "joint", arguments, scaled=scaled, penalty=penalty, sizes=sizes, mask=mask, **options
+        )
     )
 
 

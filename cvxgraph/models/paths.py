@@ -9,8 +9,7 @@ from typing import Any
 from ..display import Tabular
 from ..errors import NoSolutionError
 from ..progress import bar
-from ..solvers.result import Result
-from ..solvers.solve import announce
+from ..solvers.result import Result, announce
 from .family import Family, Solver
 from .grids import Parameters
 
@@ -71,7 +70,7 @@ def walk(solve: Solver, grid: Sequence[Parameters], progress: bool | None) -> li
 
 def path(
     S: Any,
-    model: str | None = None,
+    model: Any = None,
     grid: Iterable[Any] | None = None,
     *,
     points: int = 20,
@@ -80,9 +79,8 @@ def path(
 ) -> Path:
     """Solve a model at each value of a grid, in the order given, with a certificate for each.
 
-    ``model`` is "gle", "alpe", "mcp", "scad", "glasso", "m-matrix" or "decompose", whose grid
-    holds pairs (gamma, lam). With a ``Problem`` in place of S, the grid multiplies its penalty
-    and its term.
+    ``model`` is a name as in docs/data.md. With two parameters the grid holds pairs. With a
+    ``Problem`` in place of S, the grid multiplies its penalty and its term.
     The default grid follows the data's units. Other options are those of the model's function.
     """
     family = Family.checked(S, model, **options)

@@ -1,49 +1,167 @@
-"""The data that a model is chosen from: observations or their covariance, in one group or more."""
+"""The data that a model is fitted to: observations or their covariance, in one group or more."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..numerics.linalg import Array
-from ..problem import inputs
+from ..problem import covariances, inputs
+
+Selected = Sequence[Array]  # some rows of each group
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     S: Any  # as a Problem takes it
-    sizes: tuple[float, ...]  # the observations in each group
+    sizes: tuple[float, ...] = ()  # the effective observations in each group, if known
     rows: tuple[Array, ...] = ()  # none if only covariances were given
+    weights: tuple[Array | None, ...] = ()
     center: bool = True
+    method: str = "pearson"
+    labels: inputs.Labels | None = None
 
     @classmethod
-    def checked(cls, X: Any, n: Any, center: bool) -> Sample:
+    def of_covariance(cls, S: Any, n: Any = None) -> Sample:
+        count = len(S) if inputs.is_stack(S) else 1
+        if np.ndim(n) and len(n) != count:
+            raise ValueError(f"n must give one number for each of {count} covariances")
+        given = [] if n is None else n if np.ndim(n) else [n] * count
+        if any(inputs.number(each, "n") < 1 for each in given):
+            raise ValueError(f"n must be at least 1: got {n!r}")
+        return cls(S, tuple(map(float, given)))
+
+    @classmethod
+    def of_observations(
+        cls,
+        X: Any,
+        center: bool = True,
+        method: str = "pearson",
+        missing: str = "error",
+        weights: Any = None,
+        may_be_symmetric: bool = False,
+    ) -> Sample:
         several = inputs.is_stack(X)
         groups = list(X) if several else [X]
-        if n is not None:
-            if np.ndim(n) and len(n) != len(groups):
-                raise ValueError(f"n must give one number for each of {len(groups)} covariances")
-            counts = n if np.ndim(n) else [n] * len(groups)
-            return cls(X, tuple(inputs.count(each, "n", 1) for each in counts))
-        rows = inputs.matched_observations(groups)
-        covariances = [inputs.covariance(each, center) for each in groups]
-        return cls(covariances if several else covariances[0], (*map(len, rows),), rows, center)
+        by_group = weights if several and weights is not None else [weights] * len(groups)
+        found = [
+            covariances.checked(own, missing, w) for own, w in zip(groups, by_group, strict=True)
+        ]
+        labels = found[0][1]
+        rows = tuple(_in_order(own, names, labels) for own, names, _ in found)
+        if not may_be_symmetric and any(map(_looks_like_a_covariance, rows)):
+            raise ValueError(
+                "X is square and symmetric, like a covariance. To use one, give its number of "
+                'observations: n=, or covariance="precomputed" and n_samples= for an estimator'
+            )
+        whole = cls(
+            [] if several else None, (), rows, tuple(w for *_, w in found), center, method, labels
+        )
+        return whole.take([slice(None)] * len(rows))
 
-    def folds(self, count: int) -> Iterator[tuple[Any, Array, Array]]:
-        """For each contiguous fold: S without it, and its covariances and sizes by group."""
+    @property
+    def n(self) -> float:
+        return sum(self.sizes)
+
+    def location(self, p: int) -> Array:
+        """The columns' means, stacked if there are several groups. Zero unless they are removed."""
+        means = np.zeros((len(self.S) if inputs.is_stack(self.S) else 1, p))
+        for k, (rows, weights) in enumerate(zip(self.rows, self.weights, strict=True)):
+            means[k] = _mean(rows, weights) * self.center
+        return means if inputs.is_stack(self.S) else means[0]
+
+    def take(self, selected: Sequence[Any]) -> Sample:
+        rows = tuple(own[some] for own, some in zip(self.rows, selected, strict=True))
+        weights = tuple(
+            w if w is None else w[some] for w, some in zip(self.weights, selected, strict=True)
+        )
+        S = [
+            inputs.labelled(
+                covariances.of_rows(own, w, self.center, self.method, self.labels), self.labels
+            )
+            for own, w in zip(rows, weights, strict=True)
+        ]
+        sizes = tuple(
+            covariances.effective_size(own, w, self.method)
+            for own, w in zip(rows, weights, strict=True)
+        )
+        return replace(
+            self, S=S if isinstance(self.S, list) else S[0], sizes=sizes, rows=rows, weights=weights
+        )
+
+    def require_rows(self, purpose: str) -> None:
         if not self.rows:
-            raise ValueError("cross-validation needs observations, not a covariance: use 'ebic'")
-        if inputs.count(count, "folds", 2) > (least := min(self.sizes)):
-            raise ValueError(f"{count} folds need at least as many observations, not {least}")
-        for tests in zip(*(np.array_split(range(len(X)), count) for X in self.rows), strict=True):
-            trained, held_out = [], []
-            for X, test in zip(self.rows, tests, strict=True):
-                train = np.delete(X, test, axis=0)
-                trained.append(inputs.covariance(train, self.center))
-                mean = train.mean(axis=0) if self.center else 0
-                held_out.append(inputs.covariance(X[test] - mean, center=False))
-            S = trained if inputs.is_stack(self.S) else trained[0]
-            yield S, np.array(held_out), np.array([*map(len, tests)])
+            raise ValueError(f"{purpose} needs observations, not a covariance")
+
+    def folds(self, folds: Any) -> list[tuple[Selected, Selected]]:
+        """Rows to train on and to hold out: contiguous folds, or those of a scikit-learn splitter."""
+        self.require_rows("cross-validation")
+        if hasattr(folds, "split"):
+            by_group = [list(folds.split(own)) for own in self.rows]
+        elif hasattr(folds, "__iter__"):
+            by_group = [list(folds)] * len(self.rows)
+        else:
+            if inputs.count(folds, "folds", 2) > (least := min(map(len, self.rows))):
+                raise ValueError(f"{folds} folds need at least as many observations, not {least}")
+            everything = [np.arange(len(own)) for own in self.rows]
+            by_group = [
+                [(np.delete(k, test), test) for test in np.array_split(k, folds)]
+                for k in everything
+            ]
+        return [
+            ([train for train, _ in fold], [test for _, test in fold])
+            for fold in zip(*by_group, strict=True)
+        ]
+
+    def held_out(self, train: Selected, test: Selected) -> tuple[Array, Array]:
+        """Each group's covariance of its test rows about its training mean, and their weight."""
+        if self.method != "pearson":  # ranks have no mean to carry over
+            apart = self.take(test)
+            return np.array(apart.S), np.array(apart.sizes)
+        S, sizes = [], []
+        for own, weights, fitted, tested in zip(self.rows, self.weights, train, test, strict=True):
+            w = np.ones(len(own)) if weights is None else weights
+            mean = _mean(own[fitted], w[fitted]) * self.center
+            S.append(
+                covariances.of_rows(own[tested] - mean, w[tested], False, self.method, self.labels)
+            )
+            sizes.append(w[tested].sum())
+        return np.array(S), np.array(sizes)
+
+    def resamples(
+        self, count: int, seed: Any, block: int, share: float | None = None
+    ) -> Iterator[Selected]:
+        """Runs of ``block`` rows, drawn with replacement, or a ``share`` of the rows without."""
+        for rng in np.random.default_rng(seed).spawn(count):
+            yield [_drawn(rng, len(own), block, share) for own in self.rows]
+
+
+def _mean(rows: Array, weights: Array | None) -> Array:
+    weights, gaps = np.ones(len(rows)) if weights is None else weights, np.isnan(rows)
+    return weights @ (np.where(gaps, 0, rows) if gaps.any() else rows) / (weights @ ~gaps)
+
+
+def _drawn(rng: np.random.Generator, n: int, block: int, share: float | None) -> Array:
+    if block > n // 2:
+        raise ValueError(f"block must be at most half of the {n} observations: got {block}")
+    if share is None:  # runs wrap around, so that every row is as likely as any other
+        return ((rng.integers(n, size=(-(-n // block), 1)) + np.arange(block)) % n).ravel()[:n]
+    starts = block * rng.permutation(n // block)[: max(round(share * (n // block)), 2)]
+    return (starts[:, None] + np.arange(block)).ravel()
+
+
+def _in_order(rows: Array, own: inputs.Labels | None, labels: inputs.Labels | None) -> Array:
+    if not (own and labels) or own == labels:
+        return rows
+    if set(own) != set(labels):
+        raise ValueError(
+            f"the groups differ in the column {min(map(str, set(own) ^ set(labels)))!r}"
+        )
+    return rows[:, [*map(own.index, labels)]]
+
+
+def _looks_like_a_covariance(rows: Array) -> bool:
+    return len(rows) == rows.shape[1] > 1 and np.allclose(rows, rows.T, atol=0)

@@ -1,9 +1,9 @@
-"""Choose a model's parameters by extended BIC or by cross-validated likelihood."""
+"""``select``: choose a model's parameters from the data."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,20 +13,24 @@ from ..errors import NoSolutionError
 from ..numerics.linalg import Array
 from ..problem import inputs
 from ..problem.problem import Problem
-from ..solvers.result import Result
-from ..solvers.solve import announce
+from ..progress import bar
+from ..solvers.result import Result, announce
+from . import criteria
 from .family import Family
 from .grids import Parameters, emptying
-from .paths import Path, PathPoint, walk
+from .paths import Path
 from .sample import Sample
-from .scores import parameter_count, total_deviance
+from .search import Search
 
-_EXTENSIONS = 3  # times that a default grid grows past an end that was chosen
+CRITERIA = "auto", "ebic", "bic", "cv", "stars"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection(Tabular):
-    """The chosen point of a path. Lower ``scores`` are better; ∞ marks an unusable point."""
+    """The chosen point of a path. Lower ``scores`` are better; ∞ marks an unusable point.
+
+    ``parameters``, passed to the model's function, give ``result`` again.
+    """
 
     result: Result
     parameters: Parameters
@@ -34,31 +38,60 @@ class Selection(Tabular):
     path: Path
     scores: Array
     at_edge: bool  # the choice is an end of the grid, so a better one may lie beyond
+    only_noise: bool = False  # the correlations are as independent variables would give
+    fold_scores: Array | None = None  # of cross-validation: a row for each point
+
+    def refit(self, prune: bool | float = False) -> Result:
+        return self.result.refit(prune)
 
     def rows(self) -> list[tuple[str, str]]:
         chosen = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
         edge = ", at the end of the grid" * self.at_edge
         return [("selected", f"{chosen} by {self.criterion}{edge}"), *self.result.rows()]
 
-
-def extended_bic(result: Result, S: Array, sizes: Array, sparsity: float = 0.5) -> float:
-    """n × deviance + (log n + 4 × sparsity × log p) × edges + log n × low-rank parameters."""
-    p, rank, log_n = result.problem.p, result.rank, np.log(sizes.sum())
-    price = (log_n + 4 * sparsity * np.log(p)) * parameter_count(result)
-    return total_deviance(result, S, sizes) + price + log_n * rank * (p - (rank - 1) / 2)
+    def notes(self) -> list[str]:
+        return ["No edges: the correlations are no larger than noise would give."] * self.only_noise
 
 
-def _scored(points: Sequence[PathPoint], score: Any) -> Array:
-    """Each point is scored on a copy, so that the dense matrices it needs are not kept."""
-    usable = [(point.result and point.result.certificate.passed, point.result) for point in points]
-    return np.array([score(replace(result)) if ok and result else np.inf for ok, result in usable])
+@dataclass(frozen=True)
+class Choice:
+    """How to choose. The fields are ``select``'s arguments."""
 
+    criterion: str = "auto"
+    grid: Iterable[Any] | None = None
+    ebic_gamma: float | None = None
+    folds: Any = 5
+    edges: int | None = None
+    instability: float = 0.05
+    resamples: int = 20
+    seed: Any = 0
+    n_jobs: int | None = None
+    points: int = 20
+    fixed: Parameters = field(default_factory=dict)
+    progress: bool | None = None
 
-def _held_out(
-    family: Family, grid: Sequence[Parameters], trained: Any, S: Array, sizes: Array
-) -> Array:
-    points = walk(family.on(trained).solver(), grid, progress=False)
-    return _scored(points, lambda result: total_deviance(result, S, sizes))
+    def judge(self, family: Family, sample: Sample) -> criteria.Criterion:
+        name, gamma = inputs.choice(self.criterion, "criterion", CRITERIA), self.ebic_gamma
+        if gamma is not None and (name not in ("auto", "ebic") or self.edges is not None):
+            raise ValueError("ebic_gamma goes with criterion 'ebic'")
+        if self.edges is not None:
+            if name != "auto":
+                raise ValueError(f"edges= takes the place of a criterion: leave out {name!r}")
+            return criteria.EdgeTarget(family, sample, inputs.count(self.edges, "edges"))
+        if name == "cv":
+            return criteria.CrossValidation(family, sample, self.folds, self.n_jobs)
+        if name == "stars":
+            limit, count = (
+                inputs.number(self.instability, "instability"),
+                inputs.count(self.resamples, "resamples", 2),
+            )
+            return criteria.Stars(family, sample, limit, count, self.seed, self.n_jobs)
+        if not sample.sizes:
+            raise ValueError("choosing from a covariance needs n, its number of observations")
+        gamma = (
+            0.0 if name == "bic" else gamma if gamma is None else inputs.number(gamma, "ebic_gamma")
+        )
+        return criteria.Information(family, sample, gamma, automatic=name == "auto")
 
 
 def select(
@@ -66,111 +99,84 @@ def select(
     model: Any = "alpe",
     grid: Iterable[Any] | None = None,
     *,
-    criterion: str = "ebic",
+    criterion: str = "auto",
     n: Any = None,
+    ebic_gamma: float | None = None,
+    folds: Any = 5,
+    cv: Any = None,
+    edges: int | None = None,
+    instability: float = 0.05,
+    resamples: int = 20,
+    seed: Any = 0,
     center: bool = True,
-    folds: int = 5,
+    covariance: str = "pearson",
+    missing: str = "error",
+    sample_weight: Any = None,
     n_jobs: int | None = None,
     points: int = 20,
     fixed: Parameters | None = None,
     progress: bool | None = None,
     **options: Any,
 ) -> Selection:
-    """Solve a ``path`` and pick its best point.
+    """Walk along a model's penalty, and pick the best point. docs/selection.md has the methods.
 
-    X holds observations or, if their number ``n`` is given, their covariance. ``criterion`` is
-    "ebic" or "cv", which needs observations and runs its contiguous ``folds`` through joblib.
-    ``fixed`` pins one parameter of the decomposition. A default grid grows if its end is chosen.
+    X holds observations or, if their number ``n`` is given, their covariance. ``model`` is a name,
+    a ``Penalty`` (with ``structure=``), a ``Problem``, or a function from S to one. ``criterion``
+    is "auto", "ebic", "bic", "cv" or "stars", or ``edges`` asks for that many. ``folds``, or
+    ``cv``, is a number or a scikit-learn splitter. ``fixed`` pins one of two parameters.
+    ``covariance``, ``missing`` and ``sample_weight`` say how S is formed, as for ``covariance``.
     """
-    how = criterion, n, center, folds, n_jobs, points, fixed, progress
-    selection = choose(X, model, grid, *how, **options)
+    if isinstance(X, Problem):
+        sample, model = Sample.of_covariance(X.S, n), X
+    elif n is not None:
+        sample = Sample.of_covariance(X, n)
+    else:
+        sample = Sample.of_observations(X, center, covariance, missing, sample_weight)
+    if cv is not None:
+        criterion, folds = "cv" if criterion == "auto" else criterion, cv
+    how = criterion, grid, ebic_gamma, folds, edges, instability, resamples, seed, n_jobs, points
+    selection = choose(sample, model, Choice(*how, fixed or {}, progress), **options)
     announce(selection.result)
     return selection
 
 
-def choose(
-    X: Any,
-    model: Any = "alpe",
-    grid: Iterable[Any] | None = None,
-    criterion: str = "ebic",
-    n: Any = None,
-    center: bool = True,
-    folds: int = 5,
-    n_jobs: int | None = None,
-    points: int = 20,
-    fixed: Parameters | None = None,
-    progress: bool | None = None,
-    **options: Any,
-) -> Selection:
-    """``select`` without its warning."""
-    inputs.choice(criterion, "criterion", ("ebic", "cv"))
-    if isinstance(X, Problem):
-        X, model = X.S, X
-    sample = Sample.checked(X, n, center)
-    sizes, splits = np.array(sample.sizes), list(sample.folds(folds)) if criterion == "cv" else []
-    if isinstance(model, str) and len(sizes) > 1:
-        options.setdefault("sizes", sample.sizes)
-    family = Family.checked(sample.S, model, **options)
-    shown = {
-        k: v
-        for k, v in options.items()
-        if k in ("penalty", "residual", "penalise_diagonal", "sizes")
-    }
-    solve, weight, pinned = family.solver(), family.model.parameters[0], fixed or {}
-    for name in pinned:
+def choose(sample: Sample, model: Any, how: Choice, **options: Any) -> Selection:
+    """``select`` without its warning. Penalties are scaled, unless the caller gave some."""
+    family = Family.for_sample(sample, model, how.grid is None and not how.fixed, **options)
+    for name in how.fixed:
         inputs.choice(name, "parameter", family.model.parameters)
+    span, criterion = family.range(), how.judge(family, sample)
+    with bar("select", show=how.progress) as advance:
+        search = Search(family, criterion, how.fixed, advance)
+        if how.grid is None:
+            search.run(span, inputs.count(how.points, "points", 1))
+        else:
+            grid = family.grid(how.grid, how.points)
+            search.visit(0, [each[family.model.parameters[0]] for each in grid], grid)
+    best, scores, solved = search.best(), search.scores(), [visit.point for visit in search.visits]
 
-    def evaluate(wanted: Iterable[Parameters]) -> tuple[list[PathPoint], Array]:
-        distinct = {tuple((each | pinned).values()): each | pinned for each in wanted}
-        solved = walk(solve, list(distinct.values()), progress)
-        if criterion == "ebic":
-            return solved, _scored(
-                solved, lambda result: extended_bic(result, family.base.S, sizes)
-            )
-        from joblib import Parallel, delayed
-
-        by_fold = Parallel(n_jobs)(
-            delayed(_held_out)(family, list(distinct.values()), *split) for split in splits
-        )
-        valid = (
-            _scored(solved, lambda result: total_deviance(result, family.base.S, sizes)) < np.inf
-        )
-        return solved, np.where(valid, sum(by_fold) / sizes.sum(), np.inf)
-
-    solved, scores = evaluate(family.grid(grid, points))
-    for attempts_left in range(_EXTENSIONS * (grid is None), -1, -1):
-        best = _first_best(scores)
-        direction = 0 if weight in pinned else _open_end(family, solved, scores, best)
-        if not (direction and attempts_left):
-            break
-        chosen = solved[best].parameters
-        beyond = (chosen | {weight: chosen[weight] * 2.0 ** (direction * k)} for k in (1, 2, 3))
-        more, more_scores = evaluate(beyond)
-        solved, scores = solved + more, np.concatenate([scores, more_scores])
-
-    result = solved[best].result or next((point.result for point in solved if point.result), None)
-    if result is None:
+    point = (
+        best.point if best.point.result else next((each for each in solved if each.result), None)
+    )
+    if point is None or point.result is None:
         raise NoSolutionError(solved[0].error)
-    if scores[best] == np.inf and result.certificate.passed:
+    if scores.min() == np.inf and point.result.certificate.passed:
         raise ValueError(
-            f"no point of the grid can be scored by {criterion}: each lacks a solution on some "
-            "fold, or a positive definite covariance. Try a stronger penalty."
+            f"no point can be scored by {criterion.name}: each lacks a solution on some of the "
+            "rows, or a positive definite covariance. Try a stronger penalty."
         )
-    parameters = next(point.parameters for point in solved if point.result is result)
-    return Selection(result, parameters | shown, criterion, Path(solved), scores, bool(direction))
-
-
-def _first_best(scores: Array) -> int:
-    """Scores equal up to the solver's accuracy count as tied, and the earliest wins."""
-    finite = scores[np.isfinite(scores)]
-    return int(np.argmax(scores <= scores.min() + 1e-7 * np.ptp(finite))) if finite.size else 0
-
-
-def _open_end(family: Family, solved: Sequence[PathPoint], scores: Array, best: int) -> int:
-    """+1 or −1 if the best point has the largest or least weight and one beyond could differ."""
-    weights = np.array([point.parameters[family.model.parameters[0]] for point in solved])
-    if scores[best] == np.inf or family.base.p < 2:
-        return 0
-    if weights[best] == weights.max() and weights[best] < emptying(family.base):
-        return 1
-    return -1 if 0 < weights[best] == weights.min() else 0
+    ends = search.open_ends
+    if how.grid is not None:
+        strengths = [visit.strength for visit in search.visits]
+        ends = {s for s in (min(strengths), max(strengths)) if 0 < s < emptying(family.base)}
+    by_fold = getattr(criterion, "by_fold", None)
+    return Selection(
+        replace(point.result, n=sample.n or None),
+        family.arguments(point.parameters),
+        criterion.name,
+        Path(solved),
+        scores,
+        at_edge=best.strength in ends,
+        only_noise=criterion.least_strength == np.inf and not point.result.edge_count,
+        fold_scores=by_fold and np.array([by_fold[*each.parameters.values()] for each in solved]),
+    )

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import blas
 
 from ..numerics import memory
 from ..numerics.linalg import Array, read_only, row_blocks
@@ -94,13 +93,13 @@ def real_array(values: Any, name: str) -> Array:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
 
 
-def require_finite(array: Array, name: str, labels: Labels | None = None) -> None:
+def require_finite(array: Array, name: str, labels: Labels | None = None, if_nan: str = "") -> None:
     if not np.isfinite(array).all():
         i, j = map(int, np.argwhere(~np.isfinite(array))[0])
         value = "NaN" if np.isnan(array[i, j]) else "infinity"
         raise ValueError(
             f"{name} must be finite, but has {value} in row {i}, "
-            f"column {labels[j] if labels else j!r}"
+            f"column {labels[j] if labels else j!r}.{if_nan * (value == 'NaN')}"
         )
 
 
@@ -247,31 +246,18 @@ def diagonal_weights(values: Any, labels: Labels) -> Array:
     return diagonal
 
 
-def observations(X: Any) -> tuple[Array, Labels | None]:
+def observations(X: Any, missing: bool = False) -> tuple[Array, Labels | None]:
+    """``missing`` lets NaN stand for a cell that was not observed."""
+    X = X.filled(np.nan) if missing and np.ma.is_masked(X) and X.dtype.kind == "f" else X
     labels, array = labels_of(X), real_array(X, "X")
     if array.ndim != 2 or not array.size:
         raise ValueError(f"X must have one row for each observation, but has shape {array.shape}")
     memory.require_order(array.shape[1])
-    require_finite(array, "X", labels)
+    if missing:
+        require_finite(np.where(np.isnan(array), 0, array), "X", labels)
+    else:
+        require_finite(array, "X", labels, ' For missing cells, pass missing="pairwise" or "drop".')
     return array, labels
-
-
-def matched_observations(groups: Sequence[Any]) -> tuple[Array, ...]:
-    """Each group's rows, with its columns in the order of the first group's."""
-    matched, first = [], labels_of(groups[0])
-    for k, group in enumerate(groups):
-        rows, labels = observations(group)
-        if len(rows) == rows.shape[1] > 1 and np.allclose(rows, rows.T, atol=0):
-            raise ValueError(
-                "X is square and symmetric, like a covariance. To choose from one, give its number "
-                'of observations: n=, or covariance="precomputed" and n_samples= for an estimator'
-            )
-        if first and labels and labels != first:
-            if set(labels) != set(first):
-                raise ValueError(f"group {k} has other columns than the first group has")
-            rows = rows[:, [*map(labels.index, first)]]
-        matched.append(rows)
-    return tuple(matched)
 
 
 def labelled(matrix: Array, labels: Labels | None) -> Any:
@@ -281,19 +267,6 @@ def labelled(matrix: Array, labels: Labels | None) -> Any:
     import pandas as pd
 
     return pd.DataFrame(matrix, index=labels, columns=labels)
-
-
-def covariance(X: Any, center: bool = True) -> Any:
-    """The covariance of the rows of X, divided by n. A DataFrame gives a DataFrame."""
-    array, labels = observations(X)
-    if center:
-        # Shifting by a row first makes a constant column's variance exactly zero.
-        array = array - array[0]
-        array -= array.mean(axis=0)
-    by_rows = array.flags.c_contiguous
-    S = blas.dsyrk(1 / len(array), array.T if by_rows else array, trans=not by_rows).T
-    S += np.tril(S, -1).T
-    return labelled(S, labels)
 
 
 def from_distances(D: Any) -> Any:

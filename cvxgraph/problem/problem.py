@@ -40,6 +40,7 @@ class Problem(Frozen):
     mask: Array | None
     term: Term | None
     sizes: tuple[float, ...]  # with a mean of one
+    units: Array | None = None  # see scaling.py
     _labels: tuple[Hashable, ...]
 
     def __init__(

@@ -12,6 +12,7 @@ from . import reweighting
 from .convex import Start
 from .result import Result
 from .run import Settings
+from .solved import Solved
 
 
 def solve(
@@ -28,7 +29,7 @@ def solve(
     epsilon = inputs.number(
         1e-4 * typical_entry(base) if eps is None else eps, "eps", positive=True
     )
-    count, done = inputs.count(rounds, "rounds") * first.certificate.passed, [first]
+    count, done = inputs.count(rounds, "rounds") * first.certificate.passed, list[Solved]([first])
 
     def reweigh(matrix: SparseSymmetric) -> Problem:
         factors = replace(matrix, values=(matrix.magnitudes + epsilon) ** -q)
@@ -36,4 +37,4 @@ def solve(
 
     for result, start in islice(reweighting.rounds(reweigh, settings, pilot[1]), count):  # noqa: B007
         done.append(result)
-    return replace(done[-1], rounds=tuple(done)), start
+    return Result.of(replace(done[-1], rounds=tuple(done))), start

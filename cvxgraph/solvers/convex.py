@@ -18,8 +18,8 @@ from ..problem.points import Point
 from ..problem.problem import Problem
 from . import conic, duals, pgd, splitting
 from .newton import blocks
-from .result import Result
 from .run import Offer, Offers, Run, Settings, require_progress_possible
+from .solved import Solved
 
 # Where a solve begins: a plain problem's point, with its factorisation, or any other's answer.
 Start = Point | Offer
@@ -33,7 +33,7 @@ METHODS: dict[str, Callable[[Problem, Any, Run], Offers]] = {
 _EXISTENCE = Settings("fast", 1e-4, 1e-4, None, np.inf)
 
 
-def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tuple[Result, Start]:
+def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tuple[Solved, Start]:
     """The result, and the start that it gives to a next solve."""
     existence.require_data(problem)
     method = METHODS[settings.method]
@@ -58,7 +58,7 @@ def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tu
         if warm is not None and not run.limit_reached:
             return solve(problem, settings)
         certificate = replace(certificate, hints=[_reason(run)])
-    result = Result.of(certificate, settings.method, tuple(run.history))
+    result = Solved(certificate, settings.method, tuple(run.history))
     if not problem.plain:
         return result, result.offer
     fresh = run.point and np.array_equal(run.point.matrix.values, result.matrix.values)

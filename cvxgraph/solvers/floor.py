@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..checker.points import Dual, Primal
+from ..problem import scaling
 from ..problem.penalties import L1
 from ..problem.problem import Problem
 from ..problem.terms.named import Floor
@@ -11,7 +12,9 @@ from .run import Offer, Settings
 
 
 def start(problem: Problem, term: Floor, settings: Settings) -> Offer | None:
-    plain = problem.replace(term=None, penalty=L1(term.gamma, term.weights))
+    plain = scaling.with_units(problem, None).replace(
+        term=None, penalty=L1(term.gamma, term.weights)
+    )
     result = convex.solve(plain, settings)[0]
     if (Z := result.certificate.dual) is None:
         return None

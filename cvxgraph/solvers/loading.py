@@ -15,6 +15,7 @@ from ..problem.terms.written import Written
 from .result import Result
 from .run import Offer, Settings, Step
 from .solve import attempt
+from .solved import Solved
 
 
 def load(
@@ -44,6 +45,5 @@ def load(
     if certificate.verdict == "infeasible":
         raise ValueError(f"the answer in {path} is infeasible for the problem that it states")
     known = certificate.gap, certificate.lower_bound
-    return Result.of(
-        certificate, method, (Step(0, 0.0, certificate.objective, problem, None, known),)
-    )
+    step = Step(0, 0.0, certificate.objective, problem, None, known)
+    return Result.of(Solved(certificate, method, (step,)))

@@ -3,69 +3,56 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..checker.certificate import Certificate
 from ..checker.points import Primal
 from ..display import Tabular
+from ..errors import ConvergenceWarning
 from ..numerics.linalg import Array
-from ..numerics.sparse import SparseSymmetric
-from ..problem import points
+from ..numerics.sparse import Pairs, SparseSymmetric
+from ..problem import inputs, points, scaling
 from ..problem.inputs import Labels, labelled
 from ..problem.problem import Problem
 from ..problem.terms.named import Latent, LowRankResidual
-from . import residuals
-from .run import Offer, Step
+from . import convex, refitting, residuals
+from .run import Offer, Settings
+from .solved import Solved
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Tabular):
+class Result(Solved, Tabular):
     """An answer with its certificate. Each array that it hands out is a new copy."""
 
-    certificate: Certificate
-    method: str
-    history: Sequence[Step]
-    rounds: Sequence[Result] = ()  # of reweighting, each with its own problem and certificate
-    group: int = 0  # which of the problem's matrices this is
+    n: float | None = None  # the number of observations, if the penalty was chosen from them
 
     @staticmethod
-    def of(certificate: Certificate, method: str, history: Sequence[Step]) -> Result:
-        kind = Result if certificate.problem.S.ndim == 2 else JointResult
-        return kind(certificate, method, history)
+    def of(solved: Solved) -> Result:
+        kind = Result if solved.problem.S.ndim == 2 else JointResult
+        rounds = tuple(map(Result.of, solved.rounds))
+        return kind(solved.certificate, solved.method, solved.history, rounds)
 
     @property
-    def problem(self) -> Problem:
-        return self.certificate.problem
-
-    @property
-    def _primal(self) -> Primal:
-        assert self.certificate.primal is not None
-        return self.certificate.primal
-
-    @property
-    def offer(self) -> Offer:
-        """As a start for another solve."""
-        return Offer(self._primal, self.certificate.dual_point)
-
-    @property
-    def matrix(self) -> SparseSymmetric:
-        return self._primal.matrices[self.group]
+    def _latent_part(self) -> Array | None:
+        return self.primal.variables["L"] if isinstance(self.problem.term, Latent) else None
 
     @property
     def graph_matrix(self) -> SparseSymmetric:
         """The matrix whose nonzeros are the edges."""
-        latent = isinstance(self.problem.term, Latent)
-        return SparseSymmetric.from_dense(self.sparse) if latent else self.matrix
+        matrix, L = self.matrix, self._latent_part
+        return scaling.in_units(
+            self.problem, matrix if L is None else SparseSymmetric.from_dense(matrix.dense() + L)
+        )
 
     @property
     def variables(self) -> dict[str, Array]:
         """The term's extra variables, by name."""
-        return {name: value.copy() for name, value in self._primal.variables.items()}
+        return {name: value.copy() for name, value in self.primal.variables.items()}
 
     @property
     def multipliers(self) -> list[Array]:
@@ -75,25 +62,28 @@ class Result(Tabular):
     @property
     def low_rank(self) -> Array:
         """What latent variables take from the precision matrix. Zero in other models."""
-        latent = isinstance(self.problem.term, Latent)
-        return self.variables["L"] if latent else np.zeros_like(self.precision)
+        L = self._latent_part
+        return np.zeros_like(self.precision) if L is None else L / scaling.factor(self.problem)
 
     @property
     def sparse(self) -> Array:
         """``precision`` + ``low_rank``: the graph given the latent variables."""
-        return self.precision + self.low_rank
+        return self.graph_matrix.dense()
 
     @property
     def rank(self) -> int:
         """Of ``low_rank``, or of a low-rank ``residual``."""
         if isinstance(self.problem.term, LowRankResidual):
-            return residuals.rank(self.residual, self.matrix, -1)
-        latent = isinstance(self.problem.term, Latent)
-        return residuals.rank(self.low_rank, self.matrix, 1) if latent else 0
+            return residuals.rank(self._residual, self.matrix, -1)
+        return 0 if (L := self._latent_part) is None else residuals.rank(L, self.matrix, 1)
 
     @property
-    def objective(self) -> float:
-        return self.certificate.objective
+    def partial_correlations(self) -> Array:
+        """−Θᵢⱼ/√(ΘᵢᵢΘⱼⱼ): each pair's correlation given all other variables. The diagonal is 1."""
+        matrix = self.graph_matrix
+        return matrix.pairs.fill(
+            np.zeros((self.problem.p,) * 2), refitting.partial_correlations(matrix), 1
+        )
 
     @property
     def labels(self) -> Labels:
@@ -106,7 +96,7 @@ class Result(Tabular):
     @property
     def precision(self) -> Array:
         """Θ: the Laplacian, or J_M."""
-        return self.matrix.dense()
+        return scaling.in_units(self.problem, self.matrix).dense()
 
     @cached_property
     def _covariance(self) -> Array:
@@ -115,7 +105,7 @@ class Result(Tabular):
     @property
     def covariance(self) -> Array:
         """The inverse of ``precision`` (Σ_M), or its pseudo-inverse for a Laplacian."""
-        return self._covariance.copy()
+        return self._covariance * scaling.factor(self.problem)
 
     @property
     def linearised(self) -> Problem:
@@ -127,40 +117,76 @@ class Result(Tabular):
         return residuals.has_residual(self.problem)
 
     @property
-    def residual(self) -> Array:
-        """Σ_R: what the entries held at the bound leave unexplained. Zero without a bound."""
+    def _residual(self) -> Array:
         if not self.has_residual:
             return np.zeros((self.problem.p,) * 2)
         return residuals.residual(self.certificate, self.group, self._covariance)
 
     @property
+    def residual(self) -> Array:
+        """Σ_R: what the constraint on Θ leaves unexplained. Zero without one."""
+        return self._residual * scaling.factor(self.problem)
+
+    @property
     def overall_covariance(self) -> Array:
         """Σ_M + Σ_R. Raises ``ValueError`` if that sum is not positive definite."""
-        return residuals.overall(self.certificate, self._covariance, self.residual)
+        total = residuals.overall(self.certificate, self._covariance, self._residual)
+        return total * scaling.factor(self.problem)
+
+    def refit(self, prune: bool | float = False, n: float | None = None) -> Result:
+        """The certified fit on this result's edges with no penalty, and so with no shrinkage.
+
+        ``prune`` then drops the edges whose partial correlation is below that size, and fits again.
+        True sets the size from ``n``, the number of observations, which a selected result knows.
+        """
+        n, settings = n or self.n, Settings.checked()
+        if prune is True and not n:
+            raise ValueError("prune=True needs n=, the number of observations")
+        problem = self.problem.part(self.group) if self.problem.S.ndim > 2 else self.problem
+        start = Offer(Primal([self.matrix], self.primal.variables if problem.term else {}))
+
+        def on(mask: Array) -> Result:
+            found = convex.solve(refitting.on_edges(problem, mask), settings, start)[0]
+            return replace(Result.of(found), n=n)
+
+        result = on(refitting.support(self.graph_matrix))
+        if prune is not False:
+            least = (
+                refitting.least_partial_correlation(n, problem.p)
+                if prune is True and n
+                else inputs.number(prune, "prune")
+            )
+            result = on(refitting.pruned(problem, result.graph_matrix, least))
+        return announce(result)
 
     @property
     def edge_count(self) -> int:
         return len(self.graph_matrix.pairs)
 
-    def edges(self) -> list[tuple[Hashable, Hashable, float]]:
-        """(name, name, weight) for each nonzero pair. The weight is −Θᵢⱼ."""
+    def edges(self, partial_correlations: bool = False) -> list[tuple[Hashable, Hashable, float]]:
+        """(name, name, weight) for each edge. The weight is −Θᵢⱼ, or the partial correlation."""
         matrix, names = self.graph_matrix, self.labels
-        triples = zip(matrix.pairs.rows, matrix.pairs.cols, (-matrix.values).tolist(), strict=True)
+        weights = refitting.partial_correlations(matrix) if partial_correlations else -matrix.values
+        triples = zip(matrix.pairs.rows, matrix.pairs.cols, weights.tolist(), strict=True)
         return [(names[i], names[j], weight) for i, j, weight in triples]
 
-    def to_networkx(self) -> Any:
-        """Edges have ``weight`` and, with a bound, ``residual``. Nodes have ``diagonal``."""
+    def to_networkx(self, partial_correlations: bool = False) -> Any:
+        """Nodes have ``diagonal``. Edges have ``weight``, ``residual`` if there is a bound, and
+        ``partial_correlation`` if asked."""
         import networkx as nx
 
-        graph, names = nx.Graph(), self.labels
-        for name, entry in zip(names, self.graph_matrix.diagonal.tolist(), strict=True):
+        graph, names, matrix = nx.Graph(), self.labels, self.graph_matrix
+        for name, entry in zip(names, matrix.diagonal.tolist(), strict=True):
             graph.add_node(name, diagonal=entry)
-        graph.add_weighted_edges_from(self.edges())
+        pairs, columns = matrix.pairs, {}
         if self.problem.bound < np.inf:
-            theta, residual = self.graph_matrix.dense(), self.residual
-            for i, j in np.argwhere(np.triu((theta != 0) | (residual != 0), 1)):
-                values = {"weight": 0.0 - float(theta[i, j]), "residual": float(residual[i, j])}
-                graph.add_edge(names[i], names[j], **values)
+            pairs = Pairs.where(refitting.support(matrix) | ((residual := self.residual) != 0))
+            columns["residual"] = pairs.of(residual)
+        columns = {"weight": 0.0 - matrix.at(pairs)} | columns
+        if partial_correlations:
+            columns["partial_correlation"] = pairs.of(self.partial_correlations)
+        for k, (i, j) in enumerate(zip(pairs.rows, pairs.cols, strict=True)):
+            graph.add_edge(names[i], names[j], **{key: float(v[k]) for key, v in columns.items()})
         return graph
 
     def to_frame(self) -> Any:
@@ -201,7 +227,7 @@ class JointResult(Result):
         return len(self.problem.sizes)
 
     def __getitem__(self, k: int) -> Result:
-        return Result(self.certificate, self.method, self.history, group=range(len(self))[k])
+        return Result(self.certificate, self.method, self.history, (), range(len(self))[k], self.n)
 
     def __iter__(self) -> Iterator[Result]:
         return (self[k] for k in range(len(self)))
@@ -213,6 +239,8 @@ class JointResult(Result):
     covariance = property(lambda self: self._stack("covariance"))
     residual = property(lambda self: self._stack("residual"))
     overall_covariance = property(lambda self: self._stack("overall_covariance"))
+    sparse = property(lambda self: self._stack("sparse"))
+    partial_correlations = property(lambda self: self._stack("partial_correlations"))
     edge_count = property(lambda self: sum(group.edge_count for group in self))
 
     def plot(self, kind: str = "graph", **options: Any) -> Any:
@@ -225,11 +253,23 @@ class JointResult(Result):
             else plots.side_by_side(list(self), kind, **options)
         )
 
-    def _for_one_group(self) -> Any:
+    def _for_one_group(self, *_: Any, **__: Any) -> Any:
         raise ValueError("a joint result has a graph for each group: ask result[k], or iterate")
 
-    edges = to_networkx = to_frame = _for_one_group
+    edges = to_networkx = to_frame = refit = _for_one_group
 
     def size(self) -> str:
         counts = ", ".join(str(group.edge_count) for group in self)
         return f"{len(self)} groups of {self.problem.p} variables, with {counts} edges"
+
+
+def announce(result: Result) -> Result:
+    """Warn, from the caller's line, if a result is not certified."""
+    certificate = result.certificate
+    if not certificate.passed:
+        message = (
+            f"not certified: the gap per variable is {certificate.gap / result.problem.order:.2e}, "
+            f"against tol = {certificate.tol:g}. {' '.join(certificate.hints)}"
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    return result

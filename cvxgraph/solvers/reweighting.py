@@ -19,15 +19,15 @@ from ..problem.units import typical_entry
 from . import convex, duals
 from .convex import Start
 from .optimality import Conditions
-from .result import Result
 from .run import Settings, Step
+from .solved import Solved
 
 _MOST_ROUNDS = 1000
 
 
 def rounds(
     reweigh: Callable[[SparseSymmetric], Problem], settings: Settings, start: Start
-) -> Iterator[tuple[Result, Start]]:
+) -> Iterator[tuple[Solved, Start]]:
     """It ends only after a round that is not certified."""
     while True:
         result, start = convex.solve(reweigh(start.matrix), settings, start)
@@ -36,14 +36,14 @@ def rounds(
             return
 
 
-def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tuple[Result, Start]:
+def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tuple[Solved, Start]:
     """A concave penalty: majorise and minimise until the matrix solves its own tangent problem."""
     if problem.S.ndim > 2:
         raise ValueError("a concave penalty takes one covariance, not several")
-    began, done = time.perf_counter(), list[Result]()
+    began, done = time.perf_counter(), list[Solved]()
     history: list[Step] = []
 
-    def sequence() -> Iterator[tuple[Result, Start]]:
+    def sequence() -> Iterator[tuple[Solved, Start]]:
         start = warm
         if start is None:
             # The slope at zero may be infinite, or so steep that no edge ever grows.
@@ -74,7 +74,7 @@ def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tu
     if not certificate.passed:
         hints = result.certificate.hints or [f"Reweighting ended after {len(done)} rounds."]
         certificate = replace(certificate, hints=hints)
-    return Result(certificate, settings.method, tuple(history), tuple(done)), last
+    return Solved(certificate, settings.method, tuple(history), tuple(done)), last
 
 
 def _looks_stationary(problem: Problem, start: Start, tol: float) -> bool:

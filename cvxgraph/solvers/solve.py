@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
+import numpy as np
+
 from ..checker.points import Primal
-from ..errors import ConvergenceWarning
 from ..numerics.sparse import SparseSymmetric
-from ..problem import inputs, points
+from ..problem import inputs, points, scaling
 from ..problem.problem import Problem
 from ..problem.structures import PRECISION
 from ..problem.terms.named import Floor
 from . import convex, floor, reweighting
 from .convex import Start
-from .result import JointResult, Result
+from .result import JointResult, Result, announce
 from .run import Offer, Settings
 
 
@@ -46,7 +46,8 @@ def attempt(
     if warm is None and isinstance(problem.term, Floor) and problem.structure == PRECISION:
         warm = floor.start(problem, problem.term, settings)
     majorised = problem.penalty.concave and not problem.penalty.convex
-    return (reweighting if majorised else convex).solve(problem, settings, warm)
+    solved, start = (reweighting if majorised else convex).solve(problem, settings, warm)
+    return Result.of(solved), start
 
 
 def require_problem(problem: Any) -> None:
@@ -58,7 +59,8 @@ def as_start(problem: Problem, start: Any) -> Start | None:
     if start is None:
         return None
     if isinstance(start, Result):
-        if start.labels == problem.labels and start.problem.S.shape == problem.S.shape:
+        alike = start.labels == problem.labels and start.problem.S.shape == problem.S.shape
+        if alike and np.array_equal(scaling.factor(start.problem), scaling.factor(problem)):
             return points.at(problem, start.matrix) if problem.plain else start.offer
         start = (
             [each.to_frame() for each in start]
@@ -70,19 +72,7 @@ def as_start(problem: Problem, start: Any) -> Start | None:
         array = inputs.square_array(each, "warm_start")
         array = inputs.aligned(array, inputs.labels_of(each), "warm_start", problem.labels)
         inputs.require_finite(array, "warm_start")
-        matrices.append(SparseSymmetric.from_dense((array + array.T) / 2))
+        matrices.append(SparseSymmetric.from_dense((array + array.T) / 2 * scaling.factor(problem)))
     if problem.plain:
         return points.at(problem, matrices[0])
     return Offer(Primal(matrices))
-
-
-def announce(result: Result) -> Result:
-    """Warn, from the caller's line, if a result is not certified."""
-    certificate = result.certificate
-    if not certificate.passed:
-        message = (
-            f"not certified: the gap per variable is {certificate.gap / result.problem.order:.2e}, "
-            f"against tol = {certificate.tol:g}. {' '.join(certificate.hints)}"
-        )
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    return result

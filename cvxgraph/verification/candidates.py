@@ -15,15 +15,20 @@ from ..checker.rounding import repairable
 from ..numerics.linalg import Array
 from ..numerics.sparse import Pairs, SparseSymmetric
 from ..numerics.symmetric import centre, scales
-from ..problem import inputs, points
+from ..problem import inputs, points, scaling
 from ..problem.points import Point
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
 from ..solvers.result import Result
 
 
-def as_matrix(problem: Problem, candidate: Any, name: str = "the candidate") -> Array:
-    """From an array, a sparse matrix, a DataFrame, a result, a weight vector or a graph."""
+def as_matrix(
+    problem: Problem, candidate: Any, name: str = "the candidate", power: int = 1
+) -> Array:
+    """From an array, a sparse matrix, a DataFrame, a result, a weight vector or a graph.
+
+    ``power`` is −1 for a matrix in the units of a covariance.
+    """
     p, names = problem.p, inputs.labels_of(candidate)
     if isinstance(candidate, Result):
         candidate, names = candidate.precision, candidate.labels
@@ -38,7 +43,8 @@ def as_matrix(problem: Problem, candidate: Any, name: str = "the candidate") -> 
         if weights.size != len(pairs):
             raise ValueError(f"{p} variables have {len(pairs)} weights, not {weights.size}")
         return pairs.fill(np.zeros((p, p)), -weights, pairs.node_sums(weights))
-    return inputs.aligned(inputs.square_array(candidate, name), names, name, problem.labels)
+    array = inputs.aligned(inputs.square_array(candidate, name), names, name, problem.labels)
+    return array * scaling.factor(problem) ** power
 
 
 def _from_graph(problem: Problem, graph: Any) -> tuple[Array, inputs.Labels]:

@@ -16,6 +16,7 @@ from ..checker.certificate import Certificate, Constraint
 from ..models.family import Family
 from ..numerics.linalg import Array
 from ..problem import inputs
+from ..problem.covariances import covariance
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
 from .certify import certify
@@ -237,7 +238,7 @@ def _sampled(model: str, seed: int) -> Iterator[Case]:
     )
     for name, n in ("many-observations", 10 * p), ("n-equals-p", p), ("n-below-p", p // 2):
         S = np.array(
-            [inputs.covariance(rng.standard_normal((n, p)) @ mixing) for _ in range(1 + 3 * groups)]
+            [covariance(rng.standard_normal((n, p)) @ mixing) for _ in range(1 + 3 * groups)]
         )
         yield Case(name, model, S if groups else S[0], parameters)
     x = rng.permutation(np.cumsum(rng.uniform(0.1, 0.2, 8)) + 0.5) * (-1) ** np.arange(8)

@@ -14,7 +14,7 @@ from ..checker.explicit import from_matrices
 from ..checker.points import Primal
 from ..numerics import memory
 from ..numerics.linalg import Array
-from ..problem import existence, inputs
+from ..problem import existence, inputs, scaling
 from ..problem.points import Point
 from ..problem.problem import Problem
 from ..solvers import duals
@@ -84,4 +84,4 @@ def _as_dual(problem: Problem, dual: Any) -> Array:
     Z = inputs.square_array(dual, "dual")
     Z = inputs.aligned(Z, inputs.labels_of(dual), "dual", problem.labels)
     inputs.require_finite(Z, "dual")
-    return Z
+    return Z / scaling.factor(problem)

@@ -20,8 +20,8 @@ def certify_dual_pair(problem: Problem, first: Any, second: Any, tol: float) -> 
     """The gap is between the pair's dual value, as ``lower_bound``, and an accurate primal one."""
     if not (problem.structure == PRECISION and problem.penalty.linear and problem.plain):
         raise ValueError("a pair (Σ_M, Σ_R) answers only the precision structure with ℓ1")
-    markov = candidates.as_matrix(problem, first, "Σ_M")
-    residual = candidates.as_matrix(problem, second, "Σ_R")
+    markov = candidates.as_matrix(problem, first, "Σ_M", -1)
+    residual = candidates.as_matrix(problem, second, "Σ_R", -1)
     finite = candidates.finite(problem, np.abs(markov) + np.abs(residual))
     if finite.status != "met":
         return candidates.infeasible(problem, tol, [finite])

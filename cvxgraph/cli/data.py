@@ -1,0 +1,155 @@
+"""The options that say which data, and how to read them."""
+
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Argument, Option
+
+from ..errors import NoSolutionError
+from ..models import pitfalls
+from ..models.sample import Sample
+from ..numerics.symmetric import correlation
+from ..problem import covariances, existence, inputs
+from ..problem.problem import Problem
+from .terminal import note
+
+_DATA = (
+    "Observations in rows, or S: CSV, TSV, xlsx, .npy or .mat. FILE:NAME picks a sheet or a MATLAB "
+    "variable. --model joint takes a file for each group."
+)
+
+
+def flag(names: str, text: str) -> Any:
+    return Option(*names.split(), help=text, show_default=False)
+
+
+@dataclass
+class Data:
+    data: Annotated[list[str], Argument(help=_DATA)]
+    covariance: Annotated[bool | None, flag("--covariance/--observations", "What DATA holds.")] = (
+        None
+    )
+    distances: Annotated[bool, flag("--distances", "DATA holds squared distances.")] = False
+    n: Annotated[
+        list[int] | None, Option("--n", help="The observations behind each covariance.")
+    ] = None
+    log_returns: Annotated[bool, flag("--log-returns", "Use differences of logarithms.")] = False
+    standardise: Annotated[bool, flag("--standardise --standardize", "Use unit variances.")] = False
+    center: Annotated[bool, Option(help="Subtract each column's mean.")] = True
+    header: Annotated[bool | None, flag("--header/--no-header", "Row one holds names.")] = None
+    index: Annotated[bool | None, flag("--index/--no-index", "Column one labels the rows.")] = None
+    drop: Annotated[list[str] | None, Option(help="Leave out a column. May be repeated.")] = None
+    drop_missing: Annotated[bool, flag("--drop-missing", "Leave out incomplete rows.")] = False
+    pairwise: Annotated[bool, flag("--pairwise", "Use all rows that have each pair.")] = False
+    correlation: Annotated[str, Option(help=", ".join(covariances.METHODS))] = "pearson"
+    row_weights: Annotated[str | None, Option(help="The column that weights the rows.")] = None
+    skip_rows: Annotated[int, Option(min=0, help="Lines to skip at the top.")] = 0
+    delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
+    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
+    encoding: Annotated[str, Option(help="Of text files.")] = "utf-8-sig"
+
+    def matrix(self, name: str) -> Any:
+        """A mask, weights or a candidate. Their layout is their own."""
+        from ..files import Layout, read_matrix
+
+        path, sheet = locate(name)
+        return read_matrix(path, Layout(encoding=self.encoding, sheet=sheet), note)
+
+    def sample(self, laplacian: bool, square_is_S: bool) -> Sample:
+        """The observations or S, transformed as asked. Settles ``covariance``."""
+        if self.pairwise and self.drop_missing:
+            raise ValueError("pass --pairwise or --drop-missing, not both")
+        tables = [self._table(name, square_is_S) for name in self.data]
+        if self.covariance:
+            S = [*map(self._as_S, tables, self.data)]
+            n = self.n[0] if self.n and len(self.n) == 1 else self.n or None
+            return Sample.of_covariance(S if len(S) > 1 else S[0], n)
+        X, weights = zip(*map(self._as_observations, tables), strict=True)
+        for table in X if self.correlation == "pearson" else ():
+            for pitfall in pitfalls.find(table, laplacian):
+                note(pitfall)
+        given = (X, weights) if len(X) > 1 else (X[0], weights[0])
+        missing = "pairwise" if self.pairwise else "error"
+        return Sample.of_observations(
+            given[0], self.center, self.correlation, missing, given[1], True
+        )
+
+    def _table(self, name: str, square_is_S: bool) -> Any:
+        from ..files import Layout, read_table
+
+        path, sheet = locate(name)
+        told = {f.name: getattr(self, f.name) for f in fields(Layout) if f.name != "sheet"}
+        layout = replace(Layout(**told), sheet=sheet, drop=self.drop or ())
+        if (
+            self.covariance is None
+            and not self.distances
+            and _holds_matrix(path, layout, square_is_S)
+        ):
+            if not square_is_S:
+                raise ValueError(
+                    f"{path} is square and symmetric, like a covariance matrix: pass --covariance, "
+                    "or --observations if its rows are observations"
+                )
+            self.covariance = True
+        self.covariance = bool(self.covariance or self.distances)
+        return read_table(path, layout, note, square=self.covariance)
+
+    def _as_S(self, table: Any, name: str) -> Any:
+        asked = {
+            "log-returns": self.log_returns,
+            "pairwise": self.pairwise,
+            "row-weights": self.row_weights,
+            "correlation": self.correlation != "pearson",
+        }
+        for option in filter(asked.get, asked):
+            raise ValueError(f"--{option} needs observations, not a covariance")
+        inputs.square_array(table, name, " Its rows may be observations: see --covariance.")
+        S = inputs.from_distances(table) if self.distances else table
+        if not self.standardise:
+            return S
+        problem = Problem(S, "precision")
+        existence.require_data(problem)
+        return inputs.labelled(correlation(problem.S), problem.labels)
+
+    def _as_observations(self, table: Any) -> tuple[Any, Any]:
+        """The table, and its rows' weights."""
+        if self.n:
+            raise ValueError("--n goes with --covariance: observations are counted")
+        weights = None
+        if self.row_weights:
+            weights = table.pop(
+                inputs.choice(self.row_weights, "column of weights", [*map(str, table.columns)])
+            )
+        if self.log_returns:
+            for i, j in np.argwhere(table.to_numpy() <= 0)[:1]:
+                raise ValueError(
+                    f"--log-returns needs positive values, but row {table.index[i]}, column "
+                    f"{table.columns[j]!r} has {table.iat[i, j]:g}"
+                )
+            table = np.log(table).diff().iloc[1:]
+        if len(table) < 1 + self.center:
+            raise ValueError(f"{len(table)} observations are too few. One needs --no-center")
+        if self.standardise:
+            for name in table.columns[table.max() == table.min()]:
+                raise NoSolutionError(f"cannot standardise the constant column {name!r}: --drop it")
+            table = table / table.std(ddof=0)
+        return table, None if weights is None else weights[table.index].to_numpy()
+
+
+def locate(name: str) -> tuple[Path, str | None]:
+    file, _, part = name.rpartition(":")
+    picks = file.lower().endswith((".xlsx", ".xlsm", ".mat")) and not Path(name).exists()
+    return (Path(file), part) if picks else (Path(name), None)
+
+
+def _holds_matrix(path: Path, layout: Any, square_suffices: bool) -> bool:
+    from ..files import read_if_square
+
+    matrix = read_if_square(path, layout)
+    if matrix is None:
+        return False
+    return square_suffices or np.allclose(
+        matrix, matrix.T, rtol=1e-3, atol=1e-6 * np.abs(matrix).max()
+    )

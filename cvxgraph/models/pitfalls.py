@@ -1,0 +1,54 @@
+"""What in a table of observations would mislead a model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..problem.inputs import name_all
+
+_FEWEST_ROWS = 20  # with fewer, any of these happens by chance
+_SPREAD = 10  # in standard deviations. A Laplacian then joins the columns by scale, not by likeness
+_PERSISTENT = 0.95  # the correlation of a row with the next
+
+
+def find(table: Any, laplacian: bool) -> Iterator[str]:
+    """A sentence for each. ``table`` is a DataFrame whose index numbers the rows of a file."""
+    values, names = table.to_numpy(), table.columns.tolist()
+    errors = np.nan_to_num(values - np.nanmean(values, axis=0), copy=False)
+    totals = np.einsum("ij,ij->j", errors, errors)
+    varying = np.flatnonzero(totals > 0)
+    if len(values) < _FEWEST_ROWS or not varying.size:
+        return
+    worst = np.abs(errors).argmax(axis=0)
+    shares = errors[worst, np.arange(len(names))][varying] ** 2 / totals[varying]
+    heavy = varying[np.argsort(-shares)][: np.count_nonzero(shares > 0.5)]
+    for j in heavy[:3]:
+        yield (
+            f"row {table.index[worst[j]]}, column {names[j]!r}: the value {values[worst[j], j]:g} "
+            f"carries {errors[worst[j], j] ** 2 / totals[j]:.0%} of the column's variance. Check it, "
+            "or use ranks with --correlation spearman"
+        )
+    if heavy.size > 3:
+        yield f"one cell also carries most of the variance of {name_all(names, heavy[3:])}"
+
+    widest, narrowest = varying[totals[varying].argmax()], varying[totals[varying].argmin()]
+    ratio = np.sqrt(totals[widest] / totals[narrowest])
+    if laplacian and ratio > _SPREAD:
+        yield (
+            f"column {names[widest]!r} varies {ratio:,.0f} times as much as {names[narrowest]!r}. A "
+            "Laplacian model compares columns by their differences: if their units differ, pass "
+            "--standardise, or use --model glasso"
+        )
+    steps = np.diff(errors[:, varying], axis=0)
+    persistence = 1 - np.einsum("ij,ij->j", steps, steps) / totals[varying] / 2
+    if np.median(persistence) > max(min(_PERSISTENT, 1 - 10 / len(values)), 0.7):
+        advice = (
+            "If they are prices, pass --log-returns"
+            if np.nanmin(values) > 0
+            else "Consider their differences"
+        )
+        yield (
+            f"each row is nearly the one before (correlation {np.median(persistence):.3f}), as with "
+            f"price levels, so the rows are not independent and trends will look like edges. {advice}"
+        )
