@@ -68,8 +68,8 @@ class LaplacianGraph(GraphEstimator):
 class PenalisedGraph(GraphEstimator):
     """Your own ``model``, times ``multiple``, which is chosen if it is None.
 
-    ``model`` is a ``Penalty`` on a ``structure``, a ``Problem`` to repeat on the data, or a function
-    from S to one. Other arguments are as for ``LaplacianGraph``. ``multiple_`` is fitted too.
+    ``model`` is a ``Penalty`` on a ``structure``, a ``Problem`` to repeat on the data, or a
+    function from S to one. Other arguments are as for ``LaplacianGraph``. It fits ``multiple_``.
     """
 
     model: Any

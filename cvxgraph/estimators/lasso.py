@@ -19,11 +19,11 @@ _LOOSEST = 1e-8  # our default tol, which costs little more than a looser one
 class GraphicalLasso(GraphEstimator):
     """The certified graphical lasso, with the arguments of scikit-learn's two estimators.
 
-    ``alpha`` is γ. If it is None it is chosen: by cross-validation if ``alphas`` or ``cv`` is given,
-    and otherwise as ``select`` does. ``alphas`` is a grid, or a number that leaves the grid to the
-    data. ``tol`` bounds the duality gap, and ``max_iter`` is raised to at least our own default,
-    since our steps are not theirs. ``mode``, ``enet_tol``, ``eps`` and ``n_refinements`` tune their
-    solver, and have no effect here. Other arguments are as for ``CovarianceDecomposition``.
+    ``alpha`` is γ. If it is None it is chosen: by cross-validation if ``alphas`` or ``cv`` is
+    given, and otherwise as ``select`` does. ``alphas`` is a grid, or a number that leaves the grid
+    to the data. ``tol`` bounds the duality gap, and ``max_iter`` is raised to at least our own
+    default, since our steps are not theirs. ``mode``, ``enet_tol``, ``eps`` and ``n_refinements``
+    tune their solver, and have no effect here. The rest are as for ``CovarianceDecomposition``.
 
     Fitted: theirs, which are ``precision_``, ``covariance_``, ``location_``, ``n_iter_``,
     ``costs_``, ``alpha_`` and, after cross-validation, ``cv_results_``; and ours.
@@ -85,16 +85,12 @@ class GraphicalLasso(GraphEstimator):
 
     def _keep(self, result: Result) -> None:
         super()._keep(result)
-        self.alpha_, selection, constant = (
-            self.gamma_,
-            self.selection_,
-            result.problem.p * np.log(2 * np.pi),
-        )
+        self.alpha_, selection = self.gamma_, self.selection_
         if selection is None or selection.fold_scores is None:
             return
         alphas = np.array([point.parameters["gamma"] for point in selection.path])
         order = np.argsort(-alphas)
-        scores = -(selection.fold_scores[order] + constant) / 2
+        scores = -(selection.fold_scores[order] + result.problem.p * np.log(2 * np.pi)) / 2
         with np.errstate(invalid="ignore"):
             spread = {"mean_test_score": scores.mean(axis=1), "std_test_score": scores.std(axis=1)}
         splits = {f"split{k}_test_score": own for k, own in enumerate(scores.T)}

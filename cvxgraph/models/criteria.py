@@ -21,6 +21,7 @@ from .sample import Sample, Selected
 from .scores import Refitter, groups, total_deviance, usable
 
 _PATIENCE = 4  # worse points, each with other edges, after which a score has turned
+_DECISIVE = 100  # a lead worth this many edges' price needs less patience
 _USUAL_GAMMA = 0.5
 # The lasso takes edges in by their marginal size, not by what they add, so they overfit less and
 # can be cheaper. On a dozen families of graphs this price gave the best F-scores.
@@ -94,11 +95,9 @@ class Information(Criterion):
             own.graph_matrix.pairs.node_sums(np.ones(own.edge_count)) for own in groups(last)
         )
         promise = (self._gains - 2 * self._price).clip(min=0)[joined == 0].sum() / 2
-        excess, worse = (
-            scores[-1] - scores[best] - promise,
-            np.unique(later[later > scores[best]]).size,
-        )
-        far = excess > self._price * max(last.problem.p, last.edge_count) / 4
+        excess = scores[-1] - scores[best] - promise
+        worse = np.unique(later[later > scores[best]]).size
+        far = excess > self._price * min(max(last.problem.p, last.edge_count) / 4, _DECISIVE)
         return excess > 3 * self._price and worse >= (2 if far else _PATIENCE)
 
     def final(self, curves: Array, points: Sequence[PathPoint], scores: Array) -> Array:
@@ -114,9 +113,8 @@ class Information(Criterion):
         adds = -self.sample.n * np.log1p(-(refitting.partial_correlations(theta) ** 2))
         clear = theta.pairs.keys[adds > _DOUBTFUL * self._price]
         losses = np.full(scores.size, np.inf)
-        for k in np.flatnonzero(
-            (curves == curves[int(scores.argmin())]) & np.isfinite(scores)
-        ).tolist():
+        alongside = (curves == curves[int(scores.argmin())]) & np.isfinite(scores)
+        for k in np.flatnonzero(alongside).tolist():
             result: Any = points[k].result
             keys = result.graph_matrix.pairs.keys
             if result.rank == best.rank:
@@ -155,9 +153,8 @@ class CrossValidation(Criterion):
         found = parallel.repeat(_fold_scores, jobs, self._n_jobs, "folds", False)
         totals, sizes = (np.array([each[k] for each in found]) for k in (0, 1))
         if self._useless is None:  # such as a fold without which a rare column is constant
-            self._useless = np.array([each[2] is not None for each in found]) & np.isinf(
-                totals
-            ).all(axis=1)
+            failed = np.array([each[2] is not None for each in found])
+            self._useless = failed & np.isinf(totals).all(axis=1)
             if self._useless.all():
                 raise ValueError(f"no fold can be fitted. Without the first: {found[0][2]}")
         totals, sizes = totals[~self._useless], sizes[~self._useless]

@@ -15,6 +15,8 @@ Parameters = dict[str, Any]
 Grid = list[Parameters]
 Curve = Callable[[float], Parameters]  # from a strength of the penalty to the model's parameters
 
+_STRAY = 100  # a variable this much farther from the rest than is usual does not set the range
+
 
 class Range(NamedTuple):
     """A model with two parameters has a curve for each of a few settings of the second."""
@@ -56,7 +58,9 @@ def gle(base: Problem, **_: Any) -> Range:
 
 def alpe(base: Problem, q: float = 2, **_: Any) -> Range:
     # A leaf of cost c keeps its edge only while λ < 1/4c, for q = 2.
-    typical, weakest = (w ** (q - 1) for w in (typical_entry(base), 1 / nearest_costs(base).max()))
+    costs = nearest_costs(base)
+    dearest = costs[costs <= _STRAY * np.median(costs)].max()
+    typical, weakest = (w ** (q - 1) for w in (typical_entry(base), 1 / dearest))
     top = 0.25 * min(typical, weakest)
     return Range(top, min(2e-4 * typical, top / 100), [_along("lam")])
 

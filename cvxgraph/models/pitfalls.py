@@ -26,8 +26,8 @@ def find(table: Any, laplacian: bool) -> Iterator[str]:
     for j in heavy[:3]:
         yield (
             f"row {table.index[worst[j]]}, column {names[j]!r}: the value {values[worst[j], j]:g} "
-            f"carries {errors[worst[j], j] ** 2 / totals[j]:.0%} of the column's variance. Check it, "
-            "or use ranks with --correlation spearman"
+            f"carries {errors[worst[j], j] ** 2 / totals[j]:.0%} of the column's variance. "
+            "Check it, or use ranks with --correlation spearman"
         )
     if heavy.size > 3:
         yield f"one cell also carries most of the variance of {name_all(names, heavy[3:])}"
@@ -36,8 +36,8 @@ def find(table: Any, laplacian: bool) -> Iterator[str]:
     ratio = np.sqrt(totals[widest] / totals[narrowest])
     if laplacian and ratio > _SPREAD:
         yield (
-            f"column {names[widest]!r} varies {ratio:,.0f} times as much as {names[narrowest]!r}. A "
-            "Laplacian model compares columns by their differences: if their units differ, pass "
+            f"column {names[widest]!r} varies {ratio:,.0f} times as much as {names[narrowest]!r}. "
+            "A Laplacian model compares columns by their differences: if their units differ, pass "
             "--standardise, or use --model glasso"
         )
     steps = np.diff(errors[:, varying], axis=0)
@@ -49,6 +49,7 @@ def find(table: Any, laplacian: bool) -> Iterator[str]:
             else "Consider their differences"
         )
         yield (
-            f"each row is nearly the one before (correlation {np.median(persistence):.3f}), as with "
-            f"price levels, so the rows are not independent and trends will look like edges. {advice}"
+            f"each row is nearly the one before (correlation {np.median(persistence):.3f}), as "
+            "with price levels, so the rows are not independent and trends will look like edges. "
+            + advice
         )

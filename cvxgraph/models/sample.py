@@ -97,7 +97,7 @@ class Sample:
             raise ValueError(f"{purpose} needs observations, not a covariance")
 
     def folds(self, folds: Any) -> list[tuple[Selected, Selected]]:
-        """Rows to train on and to hold out: contiguous folds, or those of a scikit-learn splitter."""
+        """Rows to train on and to hold out: contiguous folds, or a scikit-learn splitter's."""
         self.require_rows("cross-validation")
         if hasattr(folds, "split"):
             by_group = [list(folds.split(own)) for own in self.rows]

@@ -97,7 +97,7 @@ class Search:
 
     @property
     def _ascends(self) -> bool:
-        """A Laplacian is cheapest under a weak penalty, and a precision matrix under a strong one."""
+        """Laplacians are cheapest under a weak penalty, precision matrices under a strong one."""
         return self.family.base.structure == LAPLACIAN
 
     def _strengths(self, span: Range, ratio: float, points: int) -> Iterator[float]:

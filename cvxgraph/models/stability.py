@@ -75,8 +75,9 @@ class Stability(Tabular):
     def notes(self) -> list[str]:
         often, counted = np.triu(self.frequencies, 1), self.resamples - len(self.failures)
         summary = (
-            f"{np.count_nonzero(often >= 0.9)} pairs are edges in at least 90% of {counted} resamples, "
-            f"and {np.count_nonzero(often)} in some. The intervals hold {self.level:.0%} of them."
+            f"{np.count_nonzero(often >= 0.9)} pairs are edges in at least 90% of {counted} "
+            f"resamples, and {np.count_nonzero(often)} in some. "
+            f"Each interval holds {self.level:.0%} of its pair's weights."
         )
         return [
             summary,

@@ -34,7 +34,7 @@ def on(problem: Problem, S: Any) -> Problem:
 
 
 def factor(problem: Problem) -> Any:
-    """A covariance in the data's units is the problem's times this. A precision is divided by it."""
+    """To reach the data's units, a covariance is multiplied by this, and a precision divided."""
     return 1.0 if problem.units is None else np.outer(problem.units, problem.units)
 
 
