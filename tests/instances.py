@@ -13,6 +13,12 @@ def lgmrf(p=10, n=40, seed=0, family="ba2"):
     return truth, cg.generators.sample_lgmrf(truth, n, seed)
 
 
+def chain(p, n, strength, seed=0):
+    """A precision matrix with this partial correlation between neighbours, and observations."""
+    truth = np.eye(p) - strength * (np.eye(p, k=1) + np.eye(p, k=-1))
+    return truth, cg.generators.sample_gaussian(np.linalg.inv(truth), n, seed)
+
+
 def laplacian_covariance(p=10, n=40, seed=0, family="ba2"):
     return cg.covariance(lgmrf(p, n, seed, family)[1])
 
@@ -56,7 +62,7 @@ def precision_objective(S, theta, gamma):
     return (S * theta).sum() - logdet + gamma * np.abs(off(theta)).sum()
 
 
-def near(a, b, tolerance):
+def near(a, b, tolerance=1e-9):
     return np.linalg.norm(a - b) <= tolerance * np.linalg.norm(b)
 
 

@@ -129,3 +129,46 @@ def test_errors_are_one_line(cli, line, cause):
     status, out, error = cli(line)
     assert (status, out, error.count("\n")) == (2, "", 1)
     assert cause in error
+
+
+@pytest.mark.parametrize("model", ["alpe", "mcp", "glasso", "decompose", "latent"])
+def test_the_options_that_fit_prints_give_the_graph_again(cli, model):
+    (X * [1, 2, 3, 4, 5]).to_csv("units.csv", index=False)
+    out = cli(f"fit units.csv --model {model} --out first.npy")[1]
+    again = next(line for line in out.splitlines() if "again" in line)
+    options = f"--model {model} {again[again.index('--') :]}"
+    assert cli(f"fit units.csv {options} --out second.npy")[0] == 0
+    assert near(np.load("second.npy"), np.load("first.npy"), 1e-3)
+    assert cli(f"certify units.csv first.npy {options}")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [
+        (X, None),
+        (X.mask(X.iloc[4, 4] == X, 9999), "row 6, column 'é e': the value 9999"),
+        (X * [1, 1, 1, 1, 1000], "--standardise"),
+        (np.exp(X.cumsum() / 20 + 0.1 * np.arange(60)[:, None]), "--log-returns"),
+    ],
+)
+def test_fit_names_what_would_mislead(cli, table, note):
+    table.to_csv("table.csv", index=False)
+    error = cli("fit table.csv --model mle")[2]
+    assert note in " ".join(error.split()) if note else not error
+
+
+def test_refits_ranks_and_missing_cells_match_the_functions(cli):
+    gappy = X.mask(np.arange(300).reshape(60, 5) % 11 == 0)
+    gappy.to_csv("gappy.csv", index=False)
+    options = "--model glasso --gamma 0.2 --pairwise --correlation kendall --refit"
+    assert cli(f"fit gappy.csv {options} --out J.npy --edges e.csv")[0] == 0
+    expected = cg.glasso(cg.covariance(gappy, method="kendall", missing="pairwise"), 0.2).refit()
+    assert near(np.load("J.npy"), expected.precision, 1e-6)
+    partial = [edge[-1] for edge in expected.edges(partial_correlations=True)]
+    assert near(pd.read_csv("e.csv")["partial_correlation"], partial, 1e-6)
+
+
+def test_stability_writes_the_functions_table(cli):
+    assert cli("stability data.csv --model glasso --gamma 0.2 --resamples 10 --out s.csv")[0] == 0
+    expected = cg.stability(X, "glasso", gamma=0.2, resamples=10).to_frame()
+    assert near(pd.read_csv("s.csv").iloc[:, 2:], expected.iloc[:, 2:], 1e-6)

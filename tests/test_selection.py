@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import cvxgraph as cg
-from cvxgraph.estimators import CovarianceDecomposition, LaplacianGraph
+from cvxgraph.estimators import CovarianceDecomposition, GraphicalLasso, LaplacianGraph
 from instances import correlation, lgmrf, near, observations, optimal
 
 MODELS = ["gle", "alpe", "mcp", "scad", "glasso", "m-matrix", "decompose"]
@@ -73,7 +73,7 @@ def test_the_default_estimator_finds_the_papers_graphs(family, n, target):
     )
 
 
-@parametrize_with_checks([LaplacianGraph(), CovarianceDecomposition()])
+@parametrize_with_checks([LaplacianGraph(), CovarianceDecomposition(), GraphicalLasso()])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

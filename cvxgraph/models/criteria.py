@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,15 +60,19 @@ class Information(Criterion):
     def __init__(
         self, family: Family, sample: Sample, gamma: float | None, automatic: bool
     ) -> None:
+        base, stack = family.base, []
+        if base.structure != LAPLACIAN:
+            stack = [correlation(S) for S in base.S.reshape(-1, base.p, base.p)]
+        if stack and gamma is None and not sample.rows:
+            sample = replace(sample, sizes=tuple(map(noise.credible_size, stack, sample.sizes)))
         super().__init__(family, sample)
-        base, self._refit = family.base, Refitter(family.base, sample.sizes)
+        self._refit = Refitter(base, sample.sizes)
         self.refines = automatic and gamma is None and family.model.thresholds
         self.name = "auto" if self.refines else "bic" if gamma == 0 else "ebic"
         constant = gamma if gamma is not None else _LASSO_GAMMA if self.refines else _USUAL_GAMMA
         self._edge_price, self._log_n = 4 * constant * np.log(base.p), np.log(max(sample.n, 2))
         self._price, self._gains = self._edge_price + self._log_n, np.zeros(base.p)
-        if base.structure != LAPLACIAN:
-            stack = [correlation(S) for S in base.S.reshape(-1, base.p, base.p)]
+        if stack:
             strongest = np.abs(stack - np.eye(base.p)).max(axis=(0, 1))
             self._gains = -sample.n * np.log(np.maximum(1 - strongest**2, 1 / sample.n))
             least = min(map(noise.least_correlation, stack, sample.sizes)) if gamma is None else 0

@@ -1,9 +1,11 @@
 """How large a correlation must be to stand out from chance, judged from all pairs together."""
 
 import numpy as np
-from scipy.special import betaincinv, ndtr
+import scipy.linalg
+from scipy.special import betaincinv, ndtr, ndtri
 
 from ..numerics.linalg import Array
+from ..numerics.symmetric import is_definite
 
 # Each pair's z-score is taken to be a standard normal shifted by one of these. Smaller shifts
 # cannot be told from none.
@@ -13,6 +15,20 @@ _EDGES = np.append(np.arange(0, 7.05, 0.1), np.inf)  # of the z-scores' histogra
 # about once in 200, and of weaker signals beside strong ones.
 _ANY_SIGNAL, _WEAKER_SIGNAL = 8, 4
 _EM_STEPS = 300
+_ROUNDING = 0.05  # a correlation matrix printed to two decimals may be this indefinite
+_LEAST_SHARE = 0.25  # of the rows that a pair has in common when half of all cells are missing
+_FACTOR = 3  # a common factor's eigenvalue is this many times the largest that noise gives
+
+
+def credible_size(R: Array, n: float) -> float:
+    """n, unless R is indefinite and so not from n whole rows. Then what its scatter suggests."""
+    if is_definite(R + _ROUNDING * np.eye(len(R))):
+        return n
+    noise = (1 + np.sqrt(len(R) / n)) ** 2
+    values, vectors = scipy.linalg.eigh(R, subset_by_value=(_FACTOR * noise, np.inf))
+    rest = R - vectors * values @ vectors.T
+    deviation = np.median(np.abs(rest[np.triu_indices(len(R), 1)])) / ndtri(0.75)
+    return n / float(np.clip(n * deviation**2, 1, 1 / _LEAST_SHARE))
 
 
 def least_correlation(R: Array, n: float) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Sample:
     center: bool = True
     method: str = "pearson"
     labels: inputs.Labels | None = None
+    kept: tuple[Array, ...] = ()  # which of the given rows those are
 
     @classmethod
     def of_covariance(cls, S: Any, n: Any = None) -> Sample:
@@ -50,16 +52,15 @@ class Sample:
         found = [
             covariances.checked(own, missing, w) for own, w in zip(groups, by_group, strict=True)
         ]
-        labels = found[0][1]
-        rows = tuple(_in_order(own, names, labels) for own, names, _ in found)
+        tables, names, weights, kept = zip(*found, strict=True)
+        labels = names[0]
+        rows = tuple(map(partial(_in_order, labels=labels), tables, names))
         if not may_be_symmetric and any(map(_looks_like_a_covariance, rows)):
             raise ValueError(
                 "X is square and symmetric, like a covariance. To use one, give its number of "
                 'observations: n=, or covariance="precomputed" and n_samples= for an estimator'
             )
-        whole = cls(
-            [] if several else None, (), rows, tuple(w for *_, w in found), center, method, labels
-        )
+        whole = cls([] if several else None, (), rows, weights, center, method, labels, kept)
         return whole.take([slice(None)] * len(rows))
 
     @property
@@ -99,16 +100,18 @@ class Sample:
     def folds(self, folds: Any) -> list[tuple[Selected, Selected]]:
         """Rows to train on and to hold out: contiguous folds, or a scikit-learn splitter's."""
         self.require_rows("cross-validation")
-        if hasattr(folds, "split"):
-            by_group = [list(folds.split(own)) for own in self.rows]
-        elif hasattr(folds, "__iter__"):
-            by_group = [list(folds)] * len(self.rows)
+        if hasattr(folds, "split") or hasattr(folds, "__iter__"):
+            listed = None if hasattr(folds, "split") else list(folds)
+            by_group = [
+                [[_among(kept, some) for some in fold] for fold in listed or folds.split(kept)]
+                for kept in self.kept
+            ]
         else:
             if inputs.count(folds, "folds", 2) > (least := min(map(len, self.rows))):
                 raise ValueError(f"{folds} folds need at least as many observations, not {least}")
             everything = [np.arange(len(own)) for own in self.rows]
             by_group = [
-                [(np.delete(k, test), test) for test in np.array_split(k, folds)]
+                [[np.delete(k, test), test] for test in np.array_split(k, folds)]
                 for k in everything
             ]
         return [
@@ -137,6 +140,11 @@ class Sample:
         """Runs of ``block`` rows, drawn with replacement, or a ``share`` of the rows without."""
         for rng in np.random.default_rng(seed).spawn(count):
             yield [_drawn(rng, len(own), block, share) for own in self.rows]
+
+
+def _among(kept: Array, given: Array) -> Array:
+    """Where some of the given rows are among the kept ones."""
+    return (kept.cumsum() - 1)[given][kept[given]]
 
 
 def _mean(rows: Array, weights: Array | None) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas
@@ -34,14 +34,20 @@ def covariance(
     of the ranks' normal quantiles. ``missing="pairwise"`` takes each correlation from the rows that
     have both cells, and "drop" keeps only complete rows. ``weights`` has one number for each row.
     """
-    rows, labels, weights = checked(X, missing, weights)
+    rows, labels, weights, _ = checked(X, missing, weights)
     return inputs.labelled(of_rows(rows, weights, center, method, labels), labels)
 
 
-def checked(X: Any, missing: str, weights: Any) -> tuple[Array, inputs.Labels | None, Array | None]:
-    """The rows that count, the columns' names, and the rows' weights."""
+class Observations(NamedTuple):
+    rows: Array  # those that count
+    labels: inputs.Labels | None
+    weights: Array | None
+    kept: Array  # true for each given row that counts
+
+
+def checked(X: Any, missing: str, weights: Any) -> Observations:
     rows, labels = inputs.observations(X, inputs.choice(missing, "missing", MISSING) != "error")
-    kept = ~np.isnan(rows).any(axis=1) if missing == "drop" else np.ones(len(rows), bool)
+    kept: Any = ~np.isnan(rows).any(axis=1) if missing == "drop" else np.ones(len(rows), bool)
     if weights is not None:
         weights = inputs.real_array(weights, "the rows' weights")
         if weights.shape != (len(rows),) or not (np.isfinite(weights) & (weights >= 0)).all():
@@ -49,11 +55,9 @@ def checked(X: Any, missing: str, weights: Any) -> tuple[Array, inputs.Labels | 
         kept &= weights > 0
     if not kept.any():
         raise ValueError("no row is left: each has a missing cell or a weight of zero")
-    return (
-        (rows, labels, weights)
-        if kept.all()
-        else (rows[kept], labels, weights if weights is None else weights[kept])
-    )
+    if not kept.all():
+        rows, weights = rows[kept], weights if weights is None else weights[kept]
+    return Observations(rows, labels, weights, kept)
 
 
 def effective_size(rows: Array, weights: Array | None, method: str) -> float:
