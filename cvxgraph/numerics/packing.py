@@ -5,12 +5,15 @@ Off-diagonal entries are multiplied by √2. It is also how SCS lays out a semid
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import scipy.linalg
 from scipy.linalg import blas, lapack
 
 from .linalg import Array
+
+_FEW = 0.1  # the share of the eigenvectors up to which finding only those is faster
 
 
 class Packing:
@@ -36,10 +39,14 @@ class Packing:
     def unpack(self, vector: Array) -> Array:
         return self.matrix(vector / self.stretch)
 
-    def eigen(self, vector: Array, single: bool = False) -> tuple[Array, Array]:
+    def eigen(
+        self, vector: Array, single: bool = False, positive: bool = False
+    ) -> tuple[Array, Array]:
+        """All eigenvalues and their vectors, or only the ``positive`` ones."""
         lower = lapack.dtpttr(self.p, vector / self.stretch, uplo="L")[0]
         lower = lower.astype(np.float32) if single else lower
-        return scipy.linalg.eigh(lower, driver="evd", overwrite_a=True, check_finite=False)
+        which: Any = {"subset_by_value": (0, np.inf)} if positive else {"driver": "evd"}
+        return scipy.linalg.eigh(lower, **which, overwrite_a=True, check_finite=False)
 
     def assemble(self, vectors: Array, values: Array) -> Array:
         """The packed sum of the outer products with positive values."""
@@ -59,3 +66,23 @@ class Packing:
 
 
 packing: Callable[[int], Packing] = lru_cache(4)(Packing)
+
+
+class Semidefinite:
+    """The nearest semidefinite matrix to each of a sequence that changes slowly.
+
+    If the last had few eigenvalues of one sign, only those of that sign are found.
+    """
+
+    def __init__(self, p: int) -> None:
+        self._packing, self._rank = packing(p), p / 2
+
+    def __call__(self, vector: Array, single: bool = False) -> Array:
+        pack = self._packing
+        if pack.p - self._rank < _FEW * pack.p:
+            values, vectors = pack.eigen(-vector, single, positive=True)
+            self._rank = pack.p - values.size
+            return vector + pack.assemble(vectors, values)
+        values, vectors = pack.eigen(vector, single, positive=self._rank < _FEW * pack.p)
+        self._rank = int(np.count_nonzero(values > 0))
+        return pack.assemble(vectors, values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import scipy.linalg
 from ...checker.points import Dual, Primal
 from ...errors import NoSolutionError
 from ...numerics.linalg import Array, dot
+from ...numerics.packing import Semidefinite
 from ...numerics.symmetric import is_definite
 from ...problem.terms.named import Group, LowRankResidual, SparseMinusLowRank
 from ...problem.weights import weighted
@@ -35,11 +37,18 @@ def strictly_feasible(term: SparseMinusLowRank, G: Array, aim: float) -> Array:
     return (G + share * inside) / (1 + share)
 
 
-class LatentSplit(Split):
+class _WithCone(Split):
+    linear_gap = True
+
+    @cached_property
+    def _semidefinite(self) -> Semidefinite:
+        return Semidefinite(self.problem.p)
+
+
+class LatentSplit(_WithCone):
     """The state is (Θ, L). L's semidefinite cone is spectral, and ‖Θ + L‖₁ links the two."""
 
     term: SparseMinusLowRank
-    linear_gap = True
 
     def set_frame(self, root: Array) -> None:
         super().set_frame(root)
@@ -58,7 +67,7 @@ class LatentSplit(Split):
 
     def spectral(self, state: Array, rho: float, single: bool) -> Array:
         theta, L = self.blocks(state)
-        low_rank = self.frame.packing.semidefinite(L - self._price / rho, single)
+        low_rank = self._semidefinite(L - self._price / rho, single)
         return np.concatenate([self.frame.likelihood(0, theta, rho, single), low_rank])
 
     def linking(self, state: Array, rho: float) -> Array:
@@ -107,11 +116,10 @@ class LatentSplit(Split):
             )
 
 
-class EigenvalueFloorSplit(Split):
+class EigenvalueFloorSplit(_WithCone):
     """The state is Θ twice: for the likelihood, and for the constraint Θ ⪰ λI."""
 
     term: LowRankResidual
-    linear_gap = True
 
     def start(self, thetas: Array, slacks: Array, primal: Primal, multipliers: Any) -> Any:
         G = 0 * thetas[0] if multipliers is None else multipliers[0]
@@ -122,7 +130,7 @@ class EigenvalueFloorSplit(Split):
 
     def spectral(self, state: Array, rho: float, single: bool) -> Array:
         first, second = self.blocks(state)
-        lift = self.frame.packing.semidefinite(self._floor() - second, single)
+        lift = self._semidefinite(self._floor() - second, single)
         return np.concatenate([self.frame.likelihood(0, first, rho, single), second + lift])
 
     def linking(self, state: Array, rho: float) -> Array:

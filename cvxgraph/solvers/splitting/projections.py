@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...numerics.linalg import Array
-from ...numerics.packing import packing
+from ...numerics.packing import Semidefinite
 from ...problem.terms.cones import Cone
 
 _FARTHEST_RAY = 60.0  # beyond x/y of this size, the exponential cone is flat to working precision
@@ -16,6 +16,8 @@ class Projection:
 
     def __init__(self, cone: Cone) -> None:
         self.cone, self._roots = cone, np.full(cone.rows.shape[1], 0.5)
+        count = cone.rows.shape[1] * (cone.kind == "semidefinite")
+        self._matrices = [Semidefinite(cone.order) for _ in range(count)]
 
     def __call__(self, points: Array, single: bool = False) -> Array:
         match self.cone.kind:
@@ -28,8 +30,8 @@ class Projection:
             case "rotated":
                 return _turn(_second_order(_turn(points)))
             case "semidefinite":
-                pack = packing(self.cone.order)
-                return np.array([pack.semidefinite(each, single) for each in points.T]).T
+                pairs = zip(self._matrices, points.T, strict=True)
+                return np.array([nearest(each, single) for nearest, each in pairs]).T
         with np.errstate(all="ignore"):
             return (
                 self._exponential(points)
