@@ -12,7 +12,8 @@ import scipy.sparse as sp
 
 from ...numerics import memory
 
-# Measured on CVXPY's compiler and the splitting method together, and rounded up.
+# The peak of compiling and splitting together measures 700 to 1,800 bytes a row where rows are
+# short, and 200 to 250 bytes a nonzero where they are long.
 _BYTES_PER_NONZERO, _BYTES_PER_ROW = 250, 1500
 
 
@@ -123,6 +124,17 @@ def _require_convex(expression: Any, constraints: Sequence[Any]) -> None:
             )
 
 
+def _rows(node: Any) -> float:
+    """About how many rows a constraint, or an atom that is not affine, compiles to."""
+    entries = max(each.size for each in node.args)
+    match type(node).__name__:
+        case "dotsort":
+            return entries * np.unique(node.args[1].value).size
+        case "tr_inv" | "von_neumann_entr":  # a semidefinite cone for each row of the matrix
+            return entries**1.5
+    return entries
+
+
 def _require_memory(roots: Sequence[Any], unknowns: int) -> None:
     """Estimate the compiled size from how many unknowns each entry of each part depends on."""
     from cvxpy.atoms.affine.affine_atom import AffAtom
@@ -134,7 +146,7 @@ def _require_memory(roots: Sequence[Any], unknowns: int) -> None:
         nonlocal size
         if id(node) in widths:
             return widths[id(node)]
-        inner = [width(each) for each in node.args] if node.variables() else [0.0]
+        inner = [width(each) for each in node.args] if node.size and node.variables() else [0.0]
         found = float(any(inner) or not inner)
         if type(node).__name__ == "MulExpression" and any(inner):
             side = int(inner[0] > 0)  # the constant's
@@ -149,7 +161,9 @@ def _require_memory(roots: Sequence[Any], unknowns: int) -> None:
         elif isinstance(node, AffAtom):
             found = max(inner)
         elif any(inner):
-            size += _BYTES_PER_ROW * max(each.size for each in node.args)
+            size += _BYTES_PER_ROW * _rows(node)
+            # An atom such as abs holds its argument twice: once from each side.
+            size += _BYTES_PER_NONZERO * max(inner) * node.args[0].size
         widths[id(node)] = min(found, unknowns)
         size += _BYTES_PER_NONZERO * widths[id(node)] * node.size
         return widths[id(node)]
@@ -157,5 +171,7 @@ def _require_memory(roots: Sequence[Any], unknowns: int) -> None:
     for root in roots:
         width(root)
     memory.require(
-        size, "Compiling this term", "Avoid dense products of Θ, or use fewer variables."
+        size,
+        "Compiling this term",
+        "Avoid dense products of Θ and many distinct dotsort weights, or use fewer variables.",
     )
