@@ -12,6 +12,7 @@ from ..numerics.sparse import Pairs
 from ..numerics.symmetric import scales
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
+from ..problem.terms.breaches import dense
 from ..problem.terms.named import Latent
 from ..problem.terms.term import Variables
 from ..problem.terms.written import Written
@@ -84,7 +85,7 @@ def program(problem: Problem, root: Array) -> Program:
 
     def answer() -> Any:
         variables = {
-            name: np.reshape(each.value, each.shape) for name, each in stated.variables.items()
+            name: dense(each.value).reshape(each.shape) for name, each in stated.variables.items()
         }
         return [theta.value for theta in stated.thetas], variables
 

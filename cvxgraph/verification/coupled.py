@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..checker.certificate import Certificate
 from ..checker.check import check
@@ -57,6 +58,8 @@ def _as_variables(problem: Problem, given: Mapping[str, Any] | None) -> dict[str
         return {}
     if set(given) != set(shapes):
         raise ValueError(f"the term's variables are {sorted(shapes)}, not {sorted(given)}")
+    # CVXPY gives the value of a diagonal variable as a sparse matrix.
+    given = {name: x.toarray() if sp.issparse(x) else x for name, x in given.items()}
     arrays = {name: inputs.real_array(value, name) for name, value in given.items()}
     for name, array in arrays.items():
         if array.shape != shapes[name] or not np.isfinite(array).all():

@@ -106,9 +106,16 @@ def _rotate(cones: list[Cone], Ab: sp.csr_array) -> tuple[list[Cone], sp.csr_arr
 class ConeProgram:
     """``columns`` are where the variable ``x`` lies in v. The rest of v is called y."""
 
-    def __init__(self, problem: Any, x: Any) -> None:
+    def __init__(self, expression: Any, constraints: list[Any], x: Any) -> None:
+        import cvxpy as cp
+
+        # CVXPY compiles only the variables that it meets, and no program without a constraint.
+        # So x enters at no cost, and an unknown that nothing else uses is held at zero.
+        objective = cp.Minimize(expression + np.zeros(x.size) @ x)
+        problem = cp.Problem(objective, [*constraints, cp.Variable() == 0])
+        # CVXPY's default backend takes quadratic time on some terms, such as dotsort.
         data, self._chain, self._inverse = problem.get_problem_data(
-            "SCS", ignore_dpp=True, solver_opts={}
+            "SCS", ignore_dpp=True, canon_backend="SCIPY", solver_opts={}
         )
         compiled, n = data["param_prob"], data["c"].size
         Ab = sp.hstack([sp.csr_array(data["A"]), sp.csr_array(data["b"][:, None])], format="csr")
@@ -127,6 +134,21 @@ class ConeProgram:
         """CVXPY's reading of a point: each variable's value, and each constraint's multiplier."""
         info = {"status_val": 1, "pobj": 0.0, "solve_time": 0, "setup_time": 0, "iter": 0}
         return self._chain.invert({"x": v, "y": self._rotation.T @ z, "info": info}, self._inverse)
+
+    def sizes(self, z: Array) -> Array:
+        """Of the entries of a dual point. One that is zero may take its size from its cone."""
+        sizes = np.abs(z)
+        for cone in self.cones:
+            own = sizes[cone.rows]
+            if cone.kind == "second-order":
+                sizes[cone.rows] = own.max(axis=0)
+            elif cone.kind == "rotated":
+                sizes[cone.rows[2:]] = np.maximum(own[2:], np.sqrt(own[0] * own[1]))
+            elif cone.kind == "semidefinite":
+                pack = packing(cone.order)
+                root = np.sqrt(own[pack.diagonal])
+                sizes[cone.rows] = np.maximum(own, root[pack.rows] * root[pack.cols])
+        return sizes
 
     def into_dual(self, z: Array) -> Array:
         z = z.copy()

@@ -60,6 +60,10 @@ class Term(Frozen, ABC):
         """The multiplier of each constraint that the term states."""
         return []
 
+    def admitted(self, variables: Variables) -> Variables:
+        """The nearest values that the variables' own attributes allow, such as a sign."""
+        return variables
+
     def zero_variables(self) -> Variables:
         return {name: np.zeros(shape) for name, shape in self.variables.items()}
 

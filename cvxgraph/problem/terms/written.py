@@ -13,12 +13,15 @@ from ...numerics.linalg import Array, dot
 from ...numerics.packing import packing
 from ...numerics.symmetric import scales
 from ..inputs import Labels
+from . import breaches
+from .breaches import dense
 from .capture import Captured, capture
 from .cones import ConeProgram
 from .term import Evaluation, Minorant, Term, Variables
 
 ROUNDING = 1e-12  # the largest relative residual in the dual's equations that counts as rounding
 _NUDGE = 1e-6  # of each entry's scale, to find the scale of a constraint
+_TINY = 1e-300
 _evaluating = threading.RLock()  # CVXPY keeps values inside its variables
 
 
@@ -92,39 +95,24 @@ class Written(Term):
     @property
     def program(self) -> ConeProgram:
         """Its unknown x holds each matrix's upper triangle, by rows."""
-        import cvxpy as cp
-
         with _evaluating:
             if not self._compiled:
-                count, p, _ = self.shape
-                pack = packing(p)
-                n, place = (
-                    pack.rows.size,
-                    pack.matrix(np.arange(pack.rows.size)).astype(int).ravel(),
-                )
-                x = cp.Variable(count * n)
-                spread = (
-                    sp.csr_array(
-                        (np.ones(p * p), (np.arange(p * p), place + k * n)), (p * p, x.size)
-                    )
-                    for k in range(count)
-                )
-                thetas = [
-                    cp.symmetric_wrap(cp.reshape(each @ x, (p, p), order="F")) for each in spread
-                ]
+                x, thetas = _unknowns(*self.shape[:2])
                 expression, constraints = self.captured.on(thetas)
-                # The last constraint keeps x in the program, and gives SCS the one row it needs.
-                whole = cp.Problem(cp.Minimize(expression), [*constraints, 0 * x[0] >= 0])
-                self._compiled.extend([ConeProgram(whole, x), [each.id for each in constraints]])
+                program = ConeProgram(expression, constraints, x)
+                self._compiled.extend([program, [each.id for each in constraints]])
         return self._compiled[0]
 
     def variables_at(self, v: Array) -> dict[str, Array]:
         """The extra variables at a point of the cone program."""
         variables = self.captured.variables
         found = self.program.solution(v, 0 * self.program.b).primal_vars if variables else {}
+        return self.admitted({name: dense(found[each.id]) for name, each in variables.items()})
+
+    def admitted(self, variables: Variables) -> dict[str, Array]:
         return {
-            name: _dense(each.project(np.reshape(_dense(found[each.id]), each.shape, order="F")))
-            for name, each in variables.items()
+            name: dense(each.project(np.reshape(variables[name], each.shape, order="F")))
+            for name, each in self.captured.variables.items()
         }
 
     def prices(self, multipliers: Array) -> list[Array]:
@@ -132,53 +120,67 @@ class Written(Term):
         z, v = np.split(multipliers, [self.program.b.size])
         found = self.program.solution(v, z).dual_vars
         pairs = zip(self._compiled[1], self.captured.constraints, strict=True)
-        return [_shaped(found.get(key, 0.0), each) for key, each in pairs]
+        return [_shaped(found.get(key), each) for key, each in pairs]
 
     def fits(self, multipliers: Any) -> bool:
         return (
             np.shape(multipliers) == (sum(self.program.A.shape),) and np.isfinite(multipliers).all()
         )
 
+    def _assign(self, thetas: Array, variables: Variables) -> None:
+        for variable, theta in zip(self.captured.thetas, thetas, strict=True):
+            variable.save_value(theta)
+        for name, variable in self.captured.variables.items():
+            variable.project_and_assign(np.reshape(variables[name], variable.shape))
+
+    def _scales(self, thetas: Array, variables: Variables) -> list[list[Array]]:
+        """Each side of each constraint: its size, plus its change if the unknowns doubled.
+
+        A side that should be zero has no size of its own, so small random changes find one.
+        """
+        rng, constraints = np.random.default_rng(0), self.captured.constraints
+        self._assign(thetas, variables)
+        here = [*map(breaches.sides, constraints)]
+        found = [[np.abs(side) for side in each] for each in here]
+        for _ in range(2):
+            noise = rng.uniform(0, _NUDGE, thetas.shape) * [*map(scales, thetas)]
+            nudged = {
+                name: x + rng.uniform(0, 2 * _NUDGE, x.shape) * np.abs(x).max(initial=0)
+                for name, x in variables.items()
+            }
+            self._assign(thetas + noise + noise.swapaxes(1, 2), nudged)
+            for sizes, old, constraint in zip(found, here, constraints, strict=True):
+                for k, side in enumerate(breaches.sides(constraint)):
+                    sizes[k] = sizes[k] + np.nan_to_num(np.abs(side - old[k]), posinf=0) / _NUDGE
+        return found
+
+    def _value(self, thetas: Array, variables: Variables) -> float:
+        """Infinite outside the domain. It leaves the point in the term's variables."""
+        expression, constraints = self.captured.expression, self.captured.constraints
+        domain = [
+            d for e in (expression, *(a for c in constraints for a in c.args)) for d in e.domain
+        ]
+        self._assign(thetas, variables)
+        if any(breaches.outside(each, ROUNDING) for each in domain if each.variables()):
+            return np.inf
+        if np.isnan(value := float(expression.value)):  # x²/y at 0/0, where its limit is meant
+            self._assign(thetas, {name: x + _TINY * (x == 0) for name, x in variables.items()})
+            value = float(expression.value)
+        return self.multiple * value
+
+    @np.errstate(all="ignore")
     def evaluate(self, thetas: Array, variables: Variables, multipliers: Array) -> Evaluation:
-        captured, constraints = self.captured, self.captured.constraints
-        rng, reach = np.random.default_rng(0), [np.zeros(()) for _ in constraints]
-
-        def assign(nudge: float) -> None:
-            for variable, theta in zip(captured.thetas, thetas, strict=True):
-                noise = rng.uniform(0, nudge, theta.shape) if nudge else 0 * theta
-                variable.save_value(theta + (noise + noise.T) * scales(theta))
-            for name, variable in captured.variables.items():
-                value = np.reshape(variables[name], variable.shape)
-                noise = rng.uniform(0, 2 * nudge, value.shape) * np.abs(value).max()
-                variable.project_and_assign(value + noise)
-
+        constraints = self.captured.constraints
         with _evaluating:
-            sides = []
-            for nudge in (_NUDGE, _NUDGE, 0) if constraints else (0,):
-                assign(nudge)
-                sides.append([[_dense(side.value) for side in each.args] for each in constraints])
-            value = self.multiple * float(captured.expression.value)
-            breaches = [_dense(each.violation()) for each in constraints]
-            domain = [
-                *captured.expression.domain,
-                *(d for c in constraints for a in c.args for d in a.domain),
-            ]
-            if any(_outside(each) for each in domain if each.variables()):
+            if not (value := self._value(thetas, variables)) < np.inf:
                 return Evaluation(np.inf, {"inside the term's domain": np.inf})
-
-        violations, charge = {}, 0.0
-        prices = self.prices(multipliers) if constraints and self.fits(multipliers) else reach
-        for k, (breach, price) in enumerate(zip(breaches, prices, strict=True)):
-            # An entry's scale: its size, plus its change if the unknowns changed by their own.
-            sizes = [
-                np.abs(now) + (np.abs(a - now) + np.abs(b - now)) / _NUDGE
-                for a, b, now in zip(*(each[k] for each in sides), strict=True)
-            ]
-            scale = sum(size if size.shape == breach.shape else size.max() for size in sizes)
-            violations[f"constraint {k}"] = float(np.max(np.where(breach <= 0, 0, breach / scale)))
-            price = np.abs(price if np.shape(price) == breach.shape else np.abs(price).sum())
-            charge += float(np.sum(price * breach))
-        return Evaluation(value, violations, charge)
+            if not constraints:
+                return Evaluation(value)
+            found, sizes = [*map(breaches.breaches, constraints)], self._scales(thetas, variables)
+        shares = enumerate(map(breaches.relative, found, sizes))
+        prices = self.prices(multipliers) if self.fits(multipliers) else []
+        charge = sum(map(breaches.charge, found, prices))
+        return Evaluation(value, {f"constraint {k}": share for k, share in shares}, charge)
 
     def minorant(self, multipliers: Array) -> Minorant | None:
         """For z in the dual cone and any v₀, the value is at least (Aᵀz + Pv₀ + c)ᵀv + a constant.
@@ -192,7 +194,9 @@ class Written(Term):
         z, c, Pv = program.into_dual(z), self.multiple * program.c, self.multiple * (program.P @ v)
         slope = program.A.T @ z + Pv + c
         size = (
-            abs(program.A).T @ np.abs(z) + self.multiple * (abs(program.P) @ np.abs(v)) + np.abs(c)
+            abs(program.A).T @ program.sizes(z)
+            + self.multiple * (abs(program.P) @ np.abs(v))
+            + np.abs(c)
         )
         pack, leftover = packing(p), np.abs(slope)
         leftover[program.columns] = 0
@@ -211,19 +215,27 @@ class Written(Term):
         return "Term(…)"
 
 
-def _dense(value: Any) -> Array:
-    return np.asarray(value.toarray() if sp.issparse(value) else value, float)
+def _unknowns(count: int, p: int) -> tuple[Any, list[Any]]:
+    """A CVXPY vector, and the symmetric matrices whose upper triangles it holds."""
+    import cvxpy as cp
+
+    n = p * (p + 1) // 2
+    x, thetas = cp.Variable(count * n), []
+    cells, place = np.arange(p * p), packing(p).matrix(np.arange(n)).astype(int).ravel()
+    for k in range(count):
+        spread = sp.csr_array((np.ones(p * p), (cells, place + k * n)), (p * p, x.size))
+        thetas.append(cp.symmetric_wrap(cp.reshape(spread @ x, (p, p), order="F")))
+    return x, thetas
 
 
-def _shaped(multiplier: Any, constraint: Any) -> Array:
-    flat = (
-        np.concatenate([*map(np.ravel, multiplier)])
-        if isinstance(multiplier, list)
-        else np.asarray(multiplier, float)
-    )
-    return flat.reshape(constraint.shape, order="F") if flat.size == constraint.size else flat
-
-
-def _outside(constraint: Any) -> bool:
-    size = max(np.abs(_dense(side.value)).max() for side in constraint.args)
-    return not np.max(constraint.violation()) <= ROUNDING * size
+def _shaped(multiplier: Any, constraint: Any) -> Any:
+    """As CVXPY's ``dual_value``, which for an explicit cone is a list: one for each argument."""
+    if not constraint.size or multiplier is None:
+        zeros = [np.zeros(each.shape) for each in constraint.args]
+        return zeros if len(constraint.dual_variables) > 1 else np.zeros(constraint.shape)
+    if len(constraint.dual_variables) == 1:
+        flat = np.asarray(multiplier, float)
+        return flat.reshape(constraint.shape, order="F") if flat.size == constraint.size else flat
+    with _evaluating:
+        constraint.save_dual_value(multiplier)
+        return [np.array(each, float) for each in constraint.dual_value]

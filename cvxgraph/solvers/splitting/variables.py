@@ -7,11 +7,21 @@ from ...checker.check import check
 from ...checker.points import Dual, Primal
 from ...numerics.linalg import dot
 from ...problem.problem import Problem
+from ...problem.terms.term import Variables
 from .. import duals
 from .iteration import ROUNDING, douglas_rachford
 from .loop import begin
 
 _MOST_ITERATIONS = 3000
+# Where a candidate has noise for a zero, a variable that bounds it must be just above zero.
+# Splitting creeps there, so a search that is not over soon tries these shares of its size.
+_SOON, _LIFTS = 100, (1e-9, 1e-8, 1e-7, 1e-6)
+
+
+def _lifted(variables: Variables, lift: float) -> Variables:
+    return {
+        name: x + lift * (x == 0) * (np.abs(x).max(initial=0) or 1) for name, x in variables.items()
+    }
 
 
 def best_variables(
@@ -34,15 +44,17 @@ def best_variables(
             continue
         check_at = iteration + max(20, iteration // 4)
         pairs = list(split.offers(at, stalled=True))
-        for own, _ in pairs:
-            found = check(problem, primal._replace(variables=own.variables), dual, tol, enough)
+        tries = [own.variables for own, _ in pairs]
+        lifted = [term.admitted(_lifted(tries[0], lift)) for lift in _LIFTS if iteration > _SOON]
+        for variables in *tries, *lifted:
+            found = check(problem, primal._replace(variables=variables), dual, tol, enough)
             best = duals.tightest(best, found)
         multipliers = pairs[0][1].multipliers
         if multipliers is not None and (plane := term.minorant(multipliers)):
             lower = max(lower, dot(plane.gradient, thetas) + plane.constant)
         if best.gap < np.inf and best.primal:
-            value = term.evaluate(thetas, best.primal.variables, dual.multipliers).value
-            if value - lower <= max(share * best.gap, enough * problem.order):
+            value, _, charge = term.evaluate(thetas, best.primal.variables, dual.multipliers)
+            if value + charge - lower <= max(share * best.gap, enough * problem.order):
                 break
         if iteration >= _MOST_ITERATIONS or at.length <= ROUNDING:
             break
