@@ -25,7 +25,7 @@ from ..run import Offer, Offers, Run
 from .cone_split import ConeSplit
 from .iteration import ROUNDING, douglas_rachford
 from .named_splits import EigenvalueFloorSplit, JointSplit, LatentSplit
-from .splits import Split
+from .splits import Iterate, Split
 
 _MOST_ITERATIONS = 20_000
 _ARRAYS = 50  # p × p arrays for each matrix, about half of them Anderson's memory
@@ -33,6 +33,8 @@ _FIRST_CHECK = 1e-4  # the step's length at which a gap that falls as its square
 _CHECK_EVERY = 200  # iterations, at first, so that a stall shows
 _PATIENCE = 8  # such checks in a row without halving the step or the gap
 _SUSPECT = 600  # iterations after which a gap that is still large may mean there is no solution
+_GROWN = 100  # a factor by which the iterates of an unbounded problem have grown by then
+_HUGE = 1e15  # an objective so low, at a feasible point so large, has lost −log det to rounding
 
 
 def offers(problem: Problem, warm: Offer | None, run: Run) -> Offers:
@@ -89,13 +91,18 @@ def _split_for(problem: Problem, root: Array, aim: float, held: Array | None) ->
     return ConeSplit(problem, root, aim, held, term)
 
 
+def _root(primal: Primal) -> Array:
+    """Of the frame in which the matrices have about a unit diagonal."""
+    diagonal = np.abs([matrix.diagonal for matrix in primal.matrices]).mean(axis=0)
+    return np.sqrt(np.where(diagonal > 0, diagonal, 1))
+
+
 def begin(
     problem: Problem, primal: Primal, dual: Dual | None, aim: float, held: Array | None = None
 ) -> Any:
     """A split, with the primal and dual vectors to start it from."""
     thetas = np.array([matrix.dense() for matrix in primal.matrices])
-    diagonal = np.abs(thetas.diagonal(0, 1, 2)).mean(axis=0)
-    split = _split_for(problem, np.sqrt(np.where(diagonal > 0, diagonal, 1)), aim, held)
+    split = _split_for(problem, _root(primal), aim, held)
     slacks = np.zeros_like(thetas)
     for k, slack in enumerate(dual.slacks if dual else ()):
         share = problem.sizes[k] * problem.structure.multiplicity / 2
@@ -127,6 +134,23 @@ class _Schedule:
         self.iteration = iteration + (max(_CHECK_EVERY, iteration // 5) if length > ROUNDING else 5)
 
 
+def _diagnose(split: Split, best: Certificate | None, lowest: float, run: Run) -> None:
+    """Raise if there is no solution. Newton's method has its own tests for a plain problem."""
+    problem = split.problem
+    if problem.plain or (best and best.gap < 1e-3 * problem.order):
+        return
+    ran_away = split.growth() > _HUGE  # and then the frame's scale means nothing
+    root = split.first_root if ran_away else split.frame.root
+    diagnosis.require_feasible(problem, root, run.settings)
+    if best and best.gap < np.inf:  # then there is a lower bound
+        return
+    if ran_away and lowest < -_HUGE * problem.order:
+        raise diagnosis.unbounded()
+    if split.growth() > _GROWN:
+        # Slopes are judged in the data's own scale, which a warm start need not have.
+        diagnosis.require_bounded(problem, _root(_first_guess(problem)), run.settings)
+
+
 def _iterate(problem: Problem, primal: Primal, dual: Dual | None, run: Run, first: int) -> Offers:
     size = 8.0 * _ARRAYS * problem.p * problem.order
     memory.require(size, f"Splitting at p = {problem.p}", "Use fewer variables.")
@@ -134,25 +158,37 @@ def _iterate(problem: Problem, primal: Primal, dual: Dual | None, run: Run, firs
     split, *start = begin(problem, primal, dual, run.aim)
     schedule = _Schedule(min(100 * run.aim, _FIRST_CHECK) if split.linear_gap else _FIRST_CHECK)
     best: Certificate | None = None
-    cleared = problem.plain  # Newton's method has its own tests for a solution
+    suspected, lowest = False, np.inf
+
+    def judge(iteration: int, at: Iterate, stalled: bool) -> float:
+        nonlocal best, lowest
+        found = duals.tightest(
+            *(check(problem, x, z, run.aim) for x, z in split.offers(at, stalled))
+        )
+        best, lowest = duals.tightest(found, best or found), min(lowest, found.objective)
+        run.record(first + iteration, None, found.objective, (found.gap, found.lower_bound))
+        return found.gap
+
+    at = None
     for iteration, at in enumerate(douglas_rachford(split, *start)):
         stop = run.must_stop(first + iteration, _MOST_ITERATIONS)
         if not (stop or at.length < schedule.length or iteration >= schedule.iteration):
             continue
-        pairs = split.offers(at, stalled=stop or schedule.idle > 1)
-        found = duals.tightest(*(check(problem, x, z, run.aim) for x, z in pairs))
-        best = duals.tightest(found, best or found)
-        run.record(first + iteration, None, found.objective, (found.gap, found.lower_bound))
-        schedule.review(iteration, at.length, found.gap, run.enough)
-        if stop or best.gap <= run.enough or schedule.idle > _PATIENCE:
+        gap = judge(iteration, at, stalled=stop or schedule.idle > 1)
+        schedule.review(iteration, at.length, gap, run.enough)
+        if stop or gap <= run.enough:
             break
-        if iteration >= _SUSPECT and not cleared and not best.gap < 1e-3 * problem.order:
-            diagnosis.require_feasible(problem, split.frame.root, run.settings)
-            cleared = True
-    else:
-        if not problem.plain:
-            diagnosis.require_feasible(problem, split.first_root, run.settings)
-            raise diagnosis.unbounded(split.frame.root / split.first_root)
+        if schedule.idle > _PATIENCE or (iteration >= _SUSPECT and not suspected):
+            suspected = True
+            _diagnose(split, best, lowest, run)
+        if schedule.idle > _PATIENCE:
+            break
+    else:  # the iterates diverged
+        if at is None:
+            run.record(first, None, np.inf)
+        else:
+            judge(iteration, at, stalled=False)
+        _diagnose(split, best, lowest, run)
     if best is None or best.primal is None:
         yield unproved(problem)
     else:
