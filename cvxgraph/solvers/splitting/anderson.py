@@ -6,15 +6,18 @@ from scipy.linalg import blas
 from ...numerics.linalg import Array, cholesky_solve, dot
 from ...numerics.symmetric import jittered_cholesky
 
-_MEMORY = 10  # past steps that are combined
+# Past steps that are combined. Twice as many save a tenth of the iterations on hard problems,
+# which pays only while they all fit in the processor's cache.
+_MEMORY, _SHORT_VECTOR = 10, 20_000
 _REGULARISATION = 1e-10  # of the least-squares problem, relative to its trace
 _HARM = 2  # an extrapolation that lengthens the step by this factor is taken back
 
 
 class Anderson:
     def __init__(self, size: int) -> None:
-        self._images, self._steps = np.empty((2, _MEMORY, size))  # differences between neighbours
-        self._gram = np.empty((_MEMORY, _MEMORY))
+        self._memory = memory = _MEMORY * (2 if size <= _SHORT_VECTOR else 1)
+        self._images, self._steps = np.empty((2, memory, size))  # differences between neighbours
+        self._gram = np.empty((memory, memory))
         self.reset()
 
     def reset(self) -> None:
@@ -34,8 +37,8 @@ class Anderson:
         self._last = image, step, dot(step, step) ** 0.5
         if last is None:
             return image
-        slot, self._count = self._count % _MEMORY, self._count + 1
-        used = min(self._count, _MEMORY)
+        slot, self._count = self._count % self._memory, self._count + 1
+        used = min(self._count, self._memory)
         np.subtract(image, last[0], out=self._images[slot])
         np.subtract(step, last[1], out=self._steps[slot])
         steps, gram = self._steps[:used].T, self._gram[:used, :used]

@@ -28,6 +28,8 @@ from .splits import Iterate, Map, Split
 
 _ZERO = 100  # an entry within this many step lengths of zero is taken to be zero
 _DRIFT = 0.2  # a change in the log of a scale that is worth a new factorisation
+_FIRST_STEP = 10  # the farthest that the term alone may move each variable at first
+_RHO_BELOW, _RHO_ABOVE = 30, 1000  # how far ρ may lie from the ratio of dual to primal sizes
 _MOST_SWEEPS = 200  # of the multipliers' repair
 
 
@@ -39,7 +41,7 @@ class ConeSplit(Split):
     ) -> None:
         self.written, self.program = term, term.program
         self._projections = [Projection(cone) for cone in self.program.cones]
-        self._weights = row_scales.Weights(self.program)
+        self._weights = [row_scales.Weights(cone) for cone in self.program.cones]
         self._c, self._P = term.multiple * self.program.c, term.multiple * self.program.P
         self._v = np.zeros(self._c.size)
         self._rest = np.setdiff1d(np.arange(self._c.size), self.program.columns, assume_unique=True)
@@ -54,14 +56,31 @@ class ConeSplit(Split):
         self._top = sp.vstack([matrices] * (1 + (frame.boxed or frame.penalised)), format="csr")
         self._set_rows()
 
+    def _wanted_scales(self) -> Array:
+        scales = 1 / self._rows
+        for each in self._weights:
+            scales[each.cone.rows] *= each.factors()
+        return scales
+
     def _set_rows(self) -> None:
-        self._scales = self._weights.factors() / self._rows
+        self._scales = self._wanted_scales()
         self._T = row_scales.transform(self.program, self._scales)
         self._M = sp.vstack([self._top, -(self._T @ self.program.A)], format="csr")
         self._Mt, self._cut = self._M.T.tocsr(), self._top.shape[0]
         self._shift = np.concatenate([np.zeros(self._cut), self._T @ self.program.b])
         self._linked = self._shift + self._M @ self._v
         self._equations: tuple[float, NormalEquations] | None = None
+
+    def first_rho(self) -> float:
+        """Large enough that a term far stronger than S does not throw the first step away."""
+        pull = (np.abs(self._c) + abs(self._P) @ self._columns) * self._columns
+        return max(1.0, float(np.linalg.norm(pull)) / self.problem.order**0.5 / _FIRST_STEP)
+
+    def restrained(self, rho: float, primal: Array, dual: Array) -> float:
+        """Unknowns and multipliers that are not unique drift, and tuning would chase them."""
+        floor = self.problem.order**0.5
+        usual = (np.linalg.norm(dual) + floor) / max(np.linalg.norm(primal), floor)
+        return float(np.clip(rho, usual / _RHO_BELOW, usual * _RHO_ABOVE))
 
     def blocks(self, state: Array) -> Array:
         return super().blocks(state[: self._cut])
@@ -110,11 +129,13 @@ class ConeSplit(Split):
 
     def rescale(self, at: Iterate) -> tuple[Map, Map]:
         old, cut, scales = self.frame, self._cut, self._scales
-        self._weights.balance(at.spectral[cut:], self._multipliers(at)[cut:] / at.rho)
+        slack, multiplier = at.spectral[cut:], self._multipliers(at)[cut:] / at.rho
+        for each in self._weights:
+            each.balance(slack[each.cone.rows], multiplier[each.cone.rows])
         diagonal = self.diagonal(at)
         if np.abs(np.log(diagonal)).max() > _DRIFT:
             self.set_frame(old.root * np.sqrt(diagonal))
-        elif np.abs(np.log(self._weights.factors() / self._rows / scales)).max() > _DRIFT:
+        elif np.abs(np.log(self._wanted_scales() / scales)).max() > _DRIFT:
             self._set_rows()
         ratio, change = np.resize(old.scale / self.frame.scale, cut), self._scales / scales
         forward, back = (row_scales.transform(self.program, change, way) for way in (False, True))
@@ -167,7 +188,7 @@ class ConeSplit(Split):
             excess = At @ z - target
             worst, largest = (
                 np.maximum.reduceat(each, groups)
-                for each in (np.abs(excess), sizes @ np.abs(z) + np.abs(target))
+                for each in (np.abs(excess), sizes @ self.program.sizes(z) + np.abs(target))
             )
             if (worst <= ROUNDING / 4 * largest).all():
                 break

@@ -22,7 +22,7 @@ def _norm(vector: Array) -> float:
 
 def douglas_rachford(split: Split, primal: Array, dual: Array) -> Iterator[Iterate]:
     """It ends only if the iterates diverge."""
-    rho, tune_at, single = 1.0, _TUNING, split.problem.p > _SINGLE_ORDER
+    rho, tune_at, single = split.first_rho(), _TUNING, split.problem.p > _SINGLE_ORDER
     state, anderson = primal + dual / rho, Anderson(primal.size)
     for iteration in itertools.count():
         linked = split.linking(state, rho)
@@ -44,15 +44,17 @@ def douglas_rachford(split: Split, primal: Array, dual: Array) -> Iterator[Itera
             state = anderson.next(state, step)
             continue
 
+        if max(rho, 1 / rho, split.growth()) > _DIVERGED:
+            return
+
         # ρ moves halfway to the ratio of the distances that the dual and the primal have gone.
         drift = np.abs(np.log(split.diagonal(at))).max()
         to_primal, to_dual = split.rescale(at)
         gone = _norm(to_dual(at.dual - dual)), _norm(to_primal(at.linked - primal))
         rho = (rho * gone[0] / gone[1]) ** 0.5 if 0 < min(gone) < np.inf else rho
+        rho = split.restrained(rho, to_primal(at.linked), to_dual(at.dual))
         settled = max(drift, abs(np.log(rho / at.rho))) < 1
         tune_at = iteration + max(_TUNING, iteration // 4 * settled)
-        if max(rho, 1 / rho, split.growth()) > _DIVERGED:
-            return
         primal, dual = to_primal(at.linked), to_dual(at.dual)
         state = primal + dual / rho
         anderson.reset()

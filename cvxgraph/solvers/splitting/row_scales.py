@@ -14,8 +14,11 @@ from ...problem.terms.cones import Cone, ConeProgram
 _CURVED = "rotated", "power", "exponential"  # whose rows need not all have one scale
 # These are logarithms. A polyhedral corner has no curvature to match, and larger weights there
 # lock in a wrong guess of what is active. An entropy's curvature grows without limit near zero.
-_MOST_WEIGHT, _MOST_CURVED_WEIGHT, _MOST_TILT, _EQUATION_WEIGHT = 2, 12, 40, 3
-_PACE = np.array([[1], [3]])  # the most that a weight and a tilt move at one tuning
+_EQUATION_WEIGHT = 3
+_WEIGHTS = {"linear": (-2, 2), "second-order": (-2, 2), "semidefinite": (0, 5)}
+_CURVED_WEIGHTS = -6, 12
+_MOST_TILT, _MOST_MATRIX_TILT = 40, 8
+_TILT_PACE = 3  # the most that a tilt moves at one tuning. A weight moves by one.
 
 
 def magnitudes(program: ConeProgram, unit: Array, multiple: float) -> tuple[Array, Array]:
@@ -26,7 +29,6 @@ def magnitudes(program: ConeProgram, unit: Array, multiple: float) -> tuple[Arra
     logs.data = np.log(logs.data)
     columns[program.columns] = unit
     constant = np.abs(program.b) * (np.diff(A.indptr) == 0)
-    guesses = [_like_the_rest, lambda *_: _by_cost(program, multiple), lambda *_: np.ones(n)]
     while True:
         rows = np.sqrt(squares @ columns**2)
         for cone in program.cones:
@@ -39,20 +41,20 @@ def magnitudes(program: ConeProgram, unit: Array, multiple: float) -> tuple[Arra
         counts = pattern.T @ known
         total = pattern.T @ np.log(np.where(known, rows, 1)) - logs.T @ known
         found = np.exp(total / np.maximum(counts, 1)) * (counts > 0)
-        for guess in guesses:
-            found = found if found[missing].any() else guess(program, columns)
+        if not found[missing].any():  # no row leads any further
+            found = _guessed(program, columns, multiple)
         columns[missing] = found[missing]
 
 
-def _like_the_rest(program: ConeProgram, columns: Array) -> Array:
-    """For each unknown, the least known size in its CVXPY variable."""
+def _guessed(program: ConeProgram, columns: Array, multiple: float) -> Array:
+    """The least known size in the same CVXPY variable, else the size that costs one, else one."""
     least = np.minimum.reduceat(np.where(columns > 0, columns, np.inf), program.starts)
-    return np.repeat(np.where(least < np.inf, least, 0), np.diff([*program.starts, columns.size]))
-
-
-def _by_cost(program: ConeProgram, multiple: float) -> Array:
+    alike = np.repeat(np.where(least < np.inf, least, 0), np.diff([*program.starts, columns.size]))
     cost = multiple * np.abs(program.c)
-    return np.divide(1, cost, where=cost > 0, out=np.zeros_like(cost))
+    for guess in alike, np.divide(1, cost, where=cost > 0, out=np.zeros_like(cost)):
+        if guess[columns == 0].any():
+            return guess
+    return np.ones(columns.size)
 
 
 @np.errstate(all="ignore")
@@ -71,15 +73,11 @@ def _tied(cone: Cone, sizes: Array) -> Array:
         return np.array([first, first, np.where(last > 0, last, first)])
     if cone.kind in _CURVED:
         (u, v), w, a = sizes[:2], common(sizes[2:]), cone.alpha
-        u, v = (
-            np.where(u > 0, u, (w / v ** (1 - a)) ** (1 / a)),
-            np.where(v > 0, v, (w / u**a) ** (1 / (1 - a))),
-        )
-        ends = np.array([u, v])
+        implied = [(w / v ** (1 - a)) ** (1 / a), (w / u**a) ** (1 / (1 - a))]  # by u^a·v^(1−a) = w
+        ends = np.where(sizes[:2] > 0, sizes[:2], implied)
         ends = np.where(np.isfinite(ends).all(axis=0) & (ends > 0).all(axis=0), ends, w)
-        return np.vstack(
-            [ends, np.broadcast_to(ends[0] ** a * ends[1] ** (1 - a), sizes[2:].shape)]
-        )
+        mean = ends[0] ** a * ends[1] ** (1 - a)
+        return np.vstack([ends, np.broadcast_to(mean, sizes[2:].shape)])
     return np.broadcast_to(common(sizes), sizes.shape)
 
 
@@ -93,38 +91,47 @@ def transform(program: ConeProgram, scales: Array, inverse: bool = False) -> sp.
 
 
 class Weights:
-    """Each cone's weight, and the tilt between its rows where it allows one, as logarithms."""
+    """Logarithms that scale the cones of one kind: a weight for each, and tilts between its rows.
 
-    def __init__(self, program: ConeProgram) -> None:
-        self._cones, self._size = program.cones, program.b.size
-        self._logs = [np.zeros((2, cone.rows.shape[1])) for cone in self._cones]
-        for cone, logs in zip(self._cones, self._logs, strict=True):
-            logs[0] = _EQUATION_WEIGHT * (cone.kind == "zero")
+    They move towards scaled slacks and multipliers of equal size.
+    """
+
+    def __init__(self, cone: Cone) -> None:
+        self.cone, count = cone, cone.rows.shape[1]
+        self._weight = np.full(count, _EQUATION_WEIGHT if cone.kind == "zero" else 0.0)
+        self._tilt = np.zeros((cone.order, count) if cone.kind == "semidefinite" else count)
 
     @np.errstate(all="ignore")
     def balance(self, slack: Array, multiplier: Array) -> None:
-        """Move towards scaled slacks and multipliers of equal size. The latter are over ρ."""
-        for cone, logs in zip(self._cones, self._logs, strict=True):
-            s, z = slack[cone.rows], multiplier[cone.rows]
-            if cone.kind == "zero":
-                continue
-            tilt = np.zeros(s.shape[1])
-            if cone.kind == "exponential":
-                tilt = np.log(np.abs(s[1]) + np.abs(z[2])) - np.log(np.abs(s[2]) + np.abs(z[0]))
-            elif cone.kind in _CURVED:
-                tilt = np.log(np.abs(s[1]) + np.abs(z[0])) - np.log(np.abs(s[0]) + np.abs(z[1]))
-            weight = np.log(np.linalg.norm(z, axis=0) / np.linalg.norm(s, axis=0)) / 2
-            most = _MOST_CURVED_WEIGHT if cone.kind in _CURVED else _MOST_WEIGHT
-            logs += np.nan_to_num([weight, tilt]).clip(-_PACE, _PACE)
-            logs[:] = logs[0].clip(-_MOST_WEIGHT, most), logs[1].clip(-_MOST_TILT, _MOST_TILT)
+        """The multipliers are over ρ."""
+        kind, s, z = self.cone.kind, np.abs(slack), np.abs(multiplier)
+        if kind == "zero":
+            return
+        s_size, z_size = np.linalg.norm(s, axis=0), np.linalg.norm(z, axis=0)
+        self._weight += np.nan_to_num(np.log(z_size / s_size) / 2).clip(-1, 1)
+        self._weight = self._weight.clip(*_WEIGHTS.get(kind, _CURVED_WEIGHTS))
+        if kind == "semidefinite":
+            # A row where the slack outweighs the multiplier shrinks, and its column with it.
+            diagonal, even = packing(self.cone.order).diagonal, 1 / self.cone.order
+            ratio = (z[diagonal] / z_size + even) / (s[diagonal] / s_size + even)
+            move = np.nan_to_num(np.log(ratio) / 2)
+            self._tilt += (move - move.mean(axis=0)).clip(-1, 1)
+            self._tilt = self._tilt.clip(-_MOST_MATRIX_TILT, _MOST_MATRIX_TILT)
+        elif kind in _CURVED:
+            up, down = (
+                (s[1] + z[2], s[2] + z[0]) if kind == "exponential" else (s[1] + z[0], s[0] + z[1])
+            )
+            self._tilt += np.nan_to_num(np.log(up / down)).clip(-_TILT_PACE, _TILT_PACE)
+            self._tilt = self._tilt.clip(-_MOST_TILT, _MOST_TILT)
 
     def factors(self) -> Array:
-        factors = np.empty(self._size)
-        for cone, (weight, tilt) in zip(self._cones, self._logs, strict=True):
-            logs = weight + np.zeros(cone.rows.shape)
-            if cone.kind == "exponential":
-                logs[2] += tilt
-            elif cone.kind in _CURVED:
-                logs[:2] += [(1 - cone.alpha) * tilt, -cone.alpha * tilt]
-            factors[cone.rows] = np.exp(logs)
-        return factors
+        cone, tilt = self.cone, self._tilt
+        logs = self._weight + np.zeros(cone.rows.shape)
+        if cone.kind == "semidefinite":
+            pack = packing(cone.order)
+            logs += (tilt[pack.rows] + tilt[pack.cols]) / 2
+        elif cone.kind == "exponential":
+            logs[2] += tilt
+        elif cone.kind in _CURVED:
+            logs[:2] += [(1 - cone.alpha) * tilt, -cone.alpha * tilt]
+        return np.exp(logs)

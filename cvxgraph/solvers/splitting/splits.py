@@ -42,6 +42,13 @@ class Split:
     def set_frame(self, root: Array) -> None:
         self.frame = Frame(self.problem, root, self.held)
 
+    def first_rho(self) -> float:
+        return 1.0
+
+    def restrained(self, rho: float, primal: Array, dual: Array) -> float:
+        """The ρ to use in place of one that tuning proposes."""
+        return rho
+
     def blocks(self, state: Array) -> Array:
         return state.reshape(-1, self.frame.scale.size)
 
@@ -65,7 +72,8 @@ class Split:
 
     def diagonal(self, at: Iterate) -> Array:
         """What the next frame should bring to one."""
-        return self.blocks(at.spectral)[: self.count, self.frame.packing.diagonal].mean(axis=0)
+        found = self.blocks(at.spectral)[: self.count, self.frame.packing.diagonal].mean(axis=0)
+        return np.where(found > 0, found, 1)  # the Laplacian of one node is zero
 
     def growth(self) -> float:
         """The factor by which some diagonal entry has grown or shrunk since the start."""
