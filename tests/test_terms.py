@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import cvxgraph as cg
+from cvxgraph.numerics.packing import Semidefinite, packing
 from cvxgraph.problem.terms.cones import Cone
 from cvxgraph.solvers.splitting.projections import Projection
 from instances import connected_mask, correlation, near, observations, off, optimal, symmetric
 
 P = 7
+ONE = np.ones(P)
 S, UPPER, PRIOR = (
     correlation(P, 40, factors=2),
     np.triu_indices(P, 1),
@@ -33,6 +35,16 @@ def hubs(T):
     return 0.3 * l1(T - V - V.T) + 0.1 * l1(V) + 0.4 * cp.sum(cp.norm(V, axis=0))
 
 
+def diagonal_variable(T):
+    return 0.2 * cp.normNuc(T - cp.Variable((P, P), diag=True))
+
+
+def perspective(T):
+    """At this weight a row is zero, and so is its denominator."""
+    y, rows = cp.Variable(P), cg.offdiagonal(T)
+    return 1.2 * sum(cp.quad_over_lin(rows[i], y[i]) + y[i] for i in range(P)) / 2
+
+
 # Each has a structure, a term and constraints.
 PROGRAMS = {
     "rows": ("precision", lambda T: 0.5 * cp.sum(cp.norm(cg.offdiagonal(T), axis=1)), None),
@@ -45,6 +57,15 @@ PROGRAMS = {
     "log-degree": ("laplacian", lambda T: -cp.sum(cp.log(cp.diag(T))), None),
     "entropy": ("laplacian", lambda T: -0.3 * cp.sum(cp.entr(-T[UPPER])), None),
     "three halves": ("precision", lambda T: 0.3 * cp.sum(cp.abs(T[UPPER]) ** 1.5), None),
+    "diagonal variable": ("precision", diagonal_variable, None),
+    "perspective": ("precision", perspective, None),
+    "second-order cone": ("precision", None, lambda T: [cp.SOC(cp.diag(T) / 5, cg.offdiagonal(T))]),
+    "exponential cone": ("precision", None, lambda T: [cp.ExpCone(cp.diag(T), ONE, 3 * ONE)]),
+    "n-fold power cone": (
+        "precision",
+        None,
+        lambda T: [cp.PowConeND(cp.diag(T), 4 + T[0, 1], ONE / P)],
+    ),
     "degrees": ("laplacian", None, lambda T: [cp.diag(T) == 1]),
     "budget": ("precision", None, lambda T: [l1(T) <= 3, cp.sum_squares(cp.diag(T)) <= 9]),
     "spectrum": ("m-matrix", None, lambda T: [T >> 0.6 * np.eye(P), cp.lambda_max(T) <= 2]),
@@ -81,8 +102,10 @@ def test_each_program_matches_cvxpy(structure, term, constraints):
     if term is not PROGRAMS["entropy"][1]:  # whose weights are tiny, but never zero
         assert not result.precision[np.abs(theta) < 1e-8].any()
     for ours, theirs in zip(result.multipliers, own, strict=True):
-        if not isinstance(theirs, cp.PowCone3D):
-            np.testing.assert_allclose(ours, theirs.dual_value, atol=2e-3)
+        listed = isinstance(ours, list)  # an explicit cone has a multiplier for each argument
+        pairs = zip(ours, theirs.dual_value, strict=True) if listed else [(ours, theirs.dual_value)]
+        for a, b in pairs:
+            np.testing.assert_allclose(a, b, atol=2e-3)
     assert cg.certify(problem, theta).verdict == "optimal"
 
 
@@ -172,6 +195,55 @@ def test_given_variables_are_judged_as_they_are():
         cg.certify(problem, result.precision, variables={"M": S})
 
 
+def test_variables_that_break_a_constraint_are_not_taken_for_the_best():
+    y = cp.Variable((P, P))
+    problem = cg.Problem(
+        S,
+        "precision",
+        term=lambda T: 0.1 * cp.sum(y),
+        constraints=lambda T: [cg.offdiagonal(T) <= y, -y <= cg.offdiagonal(T)],
+    )
+    lasso = cg.glasso(S, 0.1)
+    candidate = lasso.precision + 1e-6 * symmetric(P)
+    expected = cg.certify(lasso.problem, candidate).gap
+    assert cg.certify(problem, candidate).gap == pytest.approx(expected, rel=0.01)
+
+
+SPREAD = np.geomspace(1e-2, 1e1, P)  # of the columns' units
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda T: -0.5 * cp.log_det(T + np.eye(P)),
+        lambda T: 0.2 * cp.normNuc(cg.offdiagonal(T)),
+        lambda T: cp.dotsort(cp.abs(T[UPPER]), np.linspace(0.6, 0.05, len(UPPER[0]))),
+        lambda T: cp.lambda_max(T),
+    ],
+    ids=["log det", "nuclear", "sorted", "largest eigenvalue"],
+)
+def test_columns_may_have_very_different_units(term):
+    problem = cg.Problem(S * np.outer(SPREAD, SPREAD), "precision", cg.L1(0.1), term=term)
+    optimal(cg.solve(problem, max_iter=2000))
+
+
+def test_iterates_that_diverge_do_not_prove_a_program_unbounded(monkeypatch):
+    monkeypatch.setattr("cvxgraph.solvers.splitting.iteration._DIVERGED", 1e3)
+    problem = cg.Problem(S, "precision", constraints=lambda T: [cp.diag(T) == 1e5])
+    with pytest.warns(cg.ConvergenceWarning):
+        assert not cg.solve(problem).certificate.passed
+
+
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("structure", ["precision", "laplacian"])
+def test_one_or_two_variables_are_enough(p, structure):
+    def term(T):
+        return 0.1 * cp.sum(cp.abs(T[np.triu_indices(p, 1)] - 1)) + 0.1 * cp.trace(T)
+
+    problem = cg.Problem(S[:p, :p], structure, term=term, constraints=lambda T: [T[1:, 1:] <= 9])
+    optimal(cg.solve(problem))
+
+
 def test_a_broken_constraint_is_never_a_pass():
     problem = cg.Problem(S, "laplacian", constraints=PROGRAMS["degrees"][2])
     optimum = cg.solve(problem)
@@ -242,6 +314,7 @@ def test_paths_cross_validation_and_plots_take_a_term():
         ("laplacian", None, lambda T: [T[:3, 3:] == 0], "infeasible"),
         ("precision", lambda T: -2 * cp.trace(T), None, "unbounded"),
         ("laplacian", lambda T: 10 * T[0, 1], None, "unbounded"),
+        ("precision", lambda T: -cp.sum(cp.multiply(np.outer(S[0], S[0]), T)), None, "unbounded"),
         ("precision", lambda T: cp.Variable() + l1(T), None, "unbounded"),
     ],
 )
@@ -269,10 +342,28 @@ def test_an_unsuitable_term_is_refused_with_its_cause(given, cause):
         cg.Problem(S, "precision", **given)
 
 
-def test_a_term_too_large_is_refused_before_it_is_compiled():
-    M = np.ones((800, 800))
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda T: cp.sum(cp.abs(np.ones(T.shape) @ T @ np.ones(T.shape))),
+        lambda T: cp.dotsort(cp.abs(T), np.arange(T.size)),
+        lambda T: sum(cp.tr_inv(k * T) for k in range(1, 9)),
+    ],
+)
+def test_a_term_too_large_is_refused_before_it_is_compiled(term):
     with pytest.raises(cg.TooLargeError, match=r"Compiling.*GB"):
-        cg.Problem(np.eye(800), "precision", term=lambda T: cp.sum(cp.abs(M @ T @ M)))
+        cg.Problem(np.eye(800), "precision", term=term)
+
+
+@pytest.mark.parametrize("rank", [0, 2, 15, 28, 30])
+def test_the_nearest_semidefinite_matrix_does_not_depend_on_the_last(rank):
+    vectors, nearest = np.linalg.eigh(symmetric(30))[1], Semidefinite(30)
+    for positive in rank, rank, 30 - rank:
+        values = np.linspace(1, 2, 30) * np.where(np.arange(30) < positive, 1, -1)
+        given, expected = (
+            packing(30).pack(vectors * v @ vectors.T) for v in (values, values.clip(0))
+        )
+        np.testing.assert_allclose(nearest(given), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("kind", ["exponential", "power", "rotated", "second-order"])
