@@ -26,29 +26,52 @@ def laplacian(family: str, p: int, n: int) -> Array:
     return cg.covariance(cg.generators.sample_lgmrf(truth, n, SEED))
 
 
-def sparse_model(family: str, p: int, n: int) -> Array:
-    """Sample correlations of a model with mixed signs and a least precision eigenvalue of 0.3."""
+def _sparse_sample(family: str, p: int, n: int) -> Array:
     rng = np.random.default_rng(SEED)
     upper = np.triu(cg.generators.graph(family, p, rng, (0.5, 1)) * rng.choice([-1, 1], (p, p)))
     off = upper + upper.T
     theta = off + (0.3 - scipy.linalg.eigvalsh(off, subset_by_index=[0, 0])[0]) * np.eye(p)
-    return correlation(cg.covariance(cg.generators.sample_gaussian(np.linalg.inv(theta), n, rng)))
+    return cg.generators.sample_gaussian(np.linalg.inv(theta), n, rng)
+
+
+def sparse_model(family: str, p: int, n: int) -> Array:
+    """Sample correlations of a model with mixed signs and a least precision eigenvalue of 0.3."""
+    return correlation(cg.covariance(_sparse_sample(family, p, n)))
+
+
+def _factor_sample(p: int, n: int) -> Array:
+    rng = np.random.default_rng(SEED)
+    loadings = rng.normal([[0.7], [0], [0], [0], [0]], 0.3, (5, p))
+    return rng.standard_normal((n, 5)) @ loadings + rng.standard_normal((n, p))
 
 
 def factor_model(p: int, n: int) -> Array:
     """Sample correlations with one market factor and four weaker ones."""
-    rng = np.random.default_rng(SEED)
-    loadings = rng.normal([[0.7], [0], [0], [0], [0]], 0.3, (5, p))
-    X = rng.standard_normal((n, 5)) @ loadings + rng.standard_normal((n, p))
-    return correlation(cg.covariance(X))
+    return correlation(cg.covariance(_factor_sample(p, n)))
+
+
+def _returns(data: Path) -> Array:
+    """The prices ignore splits, so the log-returns are clipped."""
+    prices = read_table(data / "sp500_2003_2008_prices.csv").to_numpy()
+    return np.diff(np.log(prices), axis=0).clip(-0.2, 0.2)
 
 
 def stocks(data: Path | None) -> Array | None:
-    """The 452 stocks' correlations. The prices ignore splits, so the log-returns are clipped."""
-    if data is None:
-        return None
-    prices = read_table(data / "sp500_2003_2008_prices.csv").to_numpy()
-    return correlation(cg.covariance(np.diff(np.log(prices), axis=0).clip(-0.2, 0.2)))
+    """The 452 stocks' correlations."""
+    return None if data is None else correlation(cg.covariance(_returns(data)))
+
+
+def groups(source: str, p: int, count: int, data: Path | None) -> Array | None:
+    """The correlations of parts of one sample, 2p rows each if synthetic. None without data."""
+    if source == "stocks":
+        if data is None:
+            return None
+        X = _returns(data)[:, :p]
+    elif source == "factors":
+        X = _factor_sample(p, 2 * p * count)
+    else:
+        X = _sparse_sample(source, p, 2 * p * count)
+    return np.array([correlation(cg.covariance(part)) for part in np.array_split(X, count)])
 
 
 def lassos(quick: bool, data: Path | None) -> Iterator[Lasso]:

@@ -71,6 +71,9 @@ class Race:
     seconds: float | None = None
     failure: str = "gap not reached"
 
+    def against(self, ours: float) -> str:
+        return self.failure if self.seconds is None else f"{self.seconds / ours:.1f}×"
+
 
 @cache
 def present(peer: str) -> bool:
