@@ -237,6 +237,9 @@ def test_iterates_that_diverge_do_not_prove_a_program_unbounded(monkeypatch):
 @pytest.mark.parametrize("p", [1, 2])
 @pytest.mark.parametrize("structure", ["precision", "laplacian"])
 def test_one_or_two_variables_are_enough(p, structure):
+    if p == 1 and cp.__version__.startswith("1.6."):
+        pytest.skip("this CVXPY has no empty expressions")
+
     def term(T):
         return 0.1 * cp.sum(cp.abs(T[np.triu_indices(p, 1)] - 1)) + 0.1 * cp.trace(T)
 
