@@ -12,7 +12,7 @@ from typing import NamedTuple
 import matplotlib.pyplot as plt
 import threadpoolctl
 
-from . import features, laplacians, lassos, named_models, written_terms
+from . import features, laplacians, lassos, named_models, selection, written_terms
 from .bench import Bench, Rows
 
 INTRODUCTION = """# Benchmarks
@@ -75,6 +75,18 @@ SECTIONS = {
         features.custom_penalties,
         "A `Penalty` from a CVXPY expression against the same one built in, at p = 30. The times "
         "include making the penalty and the problem.",
+    ),
+    "accuracy": Section(
+        "Accuracy of the default choice",
+        selection.accuracy,
+        "The F-score of the edges that `select` chooses, then the best on a fine path, which needs "
+        f"the truth to find. Each is a mean over {selection.SEEDS} Gaussian samples, at p = 100. "
+        "The F-score is 2 × true edges found / (edges found + true edges).",
+    ),
+    "awkward": Section(
+        "Choosing on awkward data",
+        selection.awkward_data,
+        "One run of `select` with its defaults, at n = 150.",
     ),
     "features": Section(
         "Features and interfaces", features.features, "Command times include start-up."
