@@ -56,6 +56,14 @@ SECTIONS = {
         "Each peer's time as a multiple of ours. Models have n = p/2. The decomposition's bound "
         "holds a tenth of the lasso's edges. SCS is left to `--quick`: it is too slow here.",
     ),
+    "large-lasso": Section(
+        "Large lassos",
+        lassos.large,
+        "Grids, with n = 2,000. The peak is what `tracemalloc` sees, the dense answer included.",
+    ),
+    "ill-conditioned": Section(
+        "Ill-conditioned lassos", lassos.ill_conditioned, "The peer's time as a multiple of ours."
+    ),
     "terms": Section(
         "Written terms",
         written_terms.written_terms,
@@ -102,7 +110,17 @@ def machine() -> str:
         for pool in threadpoolctl.threadpool_info()
         if pool["user_api"] == "blas"
     }
-    wanted = {"numpy", "scipy", "cvxpy", "scs", "scikit-learn", "gglasso", "skglm", "nilearn"}
+    wanted = {
+        "numpy",
+        "scipy",
+        "cvxpy",
+        "scs",
+        "scikit-learn",
+        "gglasso",
+        "skglm",
+        "nilearn",
+        "pyhuge",
+    }
     versions = sorted(
         f"{d.name} {d.version}"
         for d in importlib.metadata.distributions()

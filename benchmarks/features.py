@@ -61,6 +61,15 @@ def features(bench: Bench) -> Rows:
     X = cg.generators.sample_lgmrf(truth, 800, instances.SEED)
     for estimator in LaplacianGraph(), CovarianceDecomposition():
         yield row(f"`{estimator}`, p = {len(truth)}", best(partial(estimator.fit, X))[0])
+    once = certified(cg.alpe, cg.covariance(X), 0.002)[0]
+    seconds = best(lambda: cg.stability(X, lam=0.002, resamples=20, progress=False))[0]
+    yield row(f"`stability`, 20 resamples, p = {len(truth)}", seconds, "20 fits", 20 * once)
+    for name, (once, result) in (
+        ("Laplacian", certified(cg.mle, L)),
+        ("lasso", certified(cg.glasso, C, 0.13)),
+    ):
+        seconds = best(partial(cg.certify, result.problem, result.precision))[0]
+        yield row(f"`certify`, {name}, p = {p}", seconds, "solving", once)
     yield row("`verify(glasso)`", best(lambda: cg.verify(cg.glasso, "glasso"))[0])
     began = time.perf_counter()
     assert cg.mle(cg.covariance(X), method="scs", tol=1e-6).certificate.passed

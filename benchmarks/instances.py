@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse
+from scipy.sparse.linalg import eigsh
 
 import cvxgraph as cg
 from cvxgraph.files import read_table
@@ -37,6 +39,36 @@ def _sparse_sample(family: str, p: int, n: int) -> Array:
 def sparse_model(family: str, p: int, n: int) -> Array:
     """Sample correlations of a model with mixed signs and a least precision eigenvalue of 0.3."""
     return correlation(cg.covariance(_sparse_sample(family, p, n)))
+
+
+def large_grid(p: int, n: int) -> Array:
+    """As ``sparse_model("grid", p, n)``, by banded algebra."""
+    rng, side = np.random.default_rng(SEED), round(p**0.5)
+    along, across = rng.uniform(0.5, 1, (2, p)) * rng.choice([-1, 1], (2, p))
+    along[::side] = 0
+    upper = scipy.sparse.diags([along[1:], across[side:]], [1, side])
+    bands = np.zeros((side + 1, p))
+    least = eigsh(upper + upper.T, 1, which="SA", v0=np.ones(p))[0][0]
+    bands[0], bands[-2], bands[-1] = across, along, 0.3 - least
+    root = scipy.linalg.cholesky_banded(bands)
+    X = scipy.linalg.solve_banded((0, side), root, rng.standard_normal((p, n))).T
+    return cg.covariance(X / X.std(axis=0))
+
+
+def ill_conditioned(p: int) -> Iterator[Lasso]:
+    rng = np.random.default_rng(SEED)
+    chain = np.linalg.inv(np.eye(p) - 0.49 * (np.eye(p, k=1) + np.eye(p, k=-1)))
+    X = cg.generators.sample_gaussian(chain, p // 5, rng)
+    yield Lasso("chain in mixed units", cg.covariance(X * 10 ** rng.uniform(-2, 2, p)), 0.1)
+    yield Lasso("chain, weak penalty", correlation(cg.covariance(X)), 0.003)
+    common = rng.standard_normal((2 * p, 5)).repeat(p // 5, axis=1)
+    yield Lasso(
+        "clusters", cg.covariance(10 * common + 0.1 * rng.standard_normal((2 * p, p))), 0.054
+    )
+    places = rng.uniform(size=(p, 2))
+    kernel = np.exp(-((places[:, None] - places) ** 2).sum(axis=2) / 0.08) + 1e-10 * np.eye(p)
+    field = cg.generators.sample_gaussian(kernel, 2 * p, rng)
+    yield Lasso("smooth field", cg.covariance(field), 0.0084)
 
 
 def _factor_sample(p: int, n: int) -> Array:
@@ -85,6 +117,7 @@ def lassos(quick: bool, data: Path | None) -> Iterator[Lasso]:
         ("grid", 1024),
         ("random", 1000),
         ("grid", 2000),
+        ("random", 2000),
     ):
         # The usual choice of penalty, which lets in a few false edges for each variable.
         gamma = round(1.2 * (np.log(p) / (p // 2)) ** 0.5, 2)

@@ -51,6 +51,14 @@ def _skglm(S: Array, structure: str, weight: float, tol: float) -> Array:
     return GraphicalLasso(weight, tol=tol, inner_tol=tol).fit(S, mode="precomputed").precision_
 
 
+def _pyhuge(S: Array, structure: str, weight: float, tol: float) -> Array:
+    """It has no tolerance, and penalises the diagonal, which lowering that of S undoes."""
+    from pyhuge import huge_glasso
+
+    lowered = S - weight * np.eye(len(S))
+    return huge_glasso(lowered, [weight], verbose=False, input_type="covariance").icov[0]
+
+
 _LADDER = 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8
 # Each peer's function, the module that it needs, and its tolerances, loosest first.
 PEERS: dict[str, tuple[Callable[..., Array] | None, str, tuple[float, ...]]] = {
@@ -58,6 +66,7 @@ PEERS: dict[str, tuple[Callable[..., Array] | None, str, tuple[float, ...]]] = {
     "scikit-learn": (_sklearn, "sklearn", (1e-2, *_LADDER)),
     "GGLasso": (_gglasso, "gglasso", _LADDER[1:]),
     "skglm": (_skglm, "skglm", _LADDER),
+    "pyhuge": (_pyhuge, "pyhuge", (TOL,)),
     "pgd": (_pgd, "cvxgraph", (TOL,)),
     "CVXPY + SCS": (_scs, "cvxpy", _LADDER[1:]),
 }
