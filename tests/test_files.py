@@ -29,6 +29,7 @@ READABLE = {
     "byte-order mark and Windows line ends": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n\n"),
     "title": "Readings 2020\n\n" + CLEAN,
+    "title and old Mac line ends": ("Readings\n\n" + CLEAN).replace("\n", "\r"),
     "padded title": "Readings,,\n,,\n" + CLEAN,
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "dates": FRAME.set_axis(DATES).to_csv(),
@@ -44,6 +45,15 @@ def test_text_variants_read_as_the_clean_file(tmp_path, text):
     table = read_table(saved(tmp_path, text))
     assert list(table.columns) == NAMES
     assert np.array_equal(table, FRAME)
+
+
+def test_numeric_names_on_both_sides_are_read_if_quoted_and_queried_if_not(tmp_path):
+    text = '"","101","205","103"\n"5021",0,1,4\n"5007",2,0,1\n"5030",1,1,0\n"5011",0,3,2\n'
+    table = read_table(saved(tmp_path, text))
+    assert list(table.columns) == ["101", "205", "103"]
+    assert table.to_numpy().tolist() == [[0, 1, 4], [2, 0, 1], [1, 1, 0], [0, 3, 2]]
+    with pytest.raises(ValueError, match="--header"):
+        read_table(saved(tmp_path, text.replace('"', "")), Layout(drop_missing=True))
 
 
 def test_files_without_names(tmp_path):

@@ -24,6 +24,7 @@ _LABEL_NAMES = re.compile(
     r"obs|no|nr|number|name|sample|#)\.?",
     re.I,
 )
+_NAMES_OR_NUMBERS = "its first row may be names or numbers: pass --header or --no-header"
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,15 @@ def first_row(rows: Sequence[Row]) -> int:
     return 0
 
 
+def quotes_names(lines: Sequence[str], delimiter: str) -> bool:
+    """R quotes the empty corner and the names, but not the numbers."""
+    return (
+        len(lines) > 1
+        and lines[0].startswith(f'""{delimiter}"')
+        and not lines[1].rstrip().endswith('"')
+    )
+
+
 def has_header(rows: Sequence[Row], decimal: str, square: bool) -> bool:
     """Whether the first of these rows holds names. ``square`` rows are a whole square matrix."""
     first, below = rows[0], [row for row in rows[1:] if _filled(row)]
@@ -92,7 +102,11 @@ def has_header(rows: Sequence[Row], decimal: str, square: bool) -> bool:
     # Names that look like numbers, beside a corner that is unlike the column below it.
     if not cells.text(corner) and cells.text(below[0][0]):
         labels = [cells.number(row[0], decimal) for row in below]
-        return not np.isfinite(labels).all() or bool((np.diff(labels) > 0).all()) or square
+        if not np.isfinite(labels).all() or (np.diff(labels) > 0).all() or square:
+            return True
+        if len(set(labels)) == len(labels) and not np.mod(labels, 1).any():
+            raise ValueError(_NAMES_OR_NUMBERS)
+        return False
     if cells.is_word(corner) and _LABEL_NAMES.fullmatch(cells.text(corner)):
         return True
     numbers = np.array([cells.number(cell, decimal) for cell in _filled(first)])
@@ -107,7 +121,7 @@ def has_header(rows: Sequence[Row], decimal: str, square: bool) -> bool:
         return True
     distinct_integers = np.unique(numbers).size == numbers.size > 1 and (numbers % 1 == 0).all()
     if (distinct_integers and fractional) or (numbers.size > 3 and _evenly_spaced(numbers)):
-        raise ValueError("its first row may be names or numbers: pass --header or --no-header")
+        raise ValueError(_NAMES_OR_NUMBERS)
     return False
 
 

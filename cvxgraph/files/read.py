@@ -16,7 +16,7 @@ from ..numerics import memory
 from ..numerics.linalg import Array
 from ..problem import inputs
 from . import cells
-from .layout import Layout, Row, find_delimiter, first_row, has_header, split
+from .layout import Layout, Row, find_delimiter, first_row, has_header, quotes_names, split
 from .table import Note, to_numbers
 
 _SAMPLE = 2**18  # characters from which a text file's layout is told
@@ -135,6 +135,8 @@ def _read_text(path: Path, layout: Layout, square: bool) -> tuple[Row | None, An
     delimiter = delimiter or find_delimiter([line[:20_000] for line in lines[layout.skip_rows :]])
     if len(delimiter) != 1:
         raise ValueError("--delimiter must be one character, or 'tab'")
+    if layout.header is None and quotes_names(lines[layout.skip_rows :], delimiter):
+        layout = replace(layout, header=True)
     rows: list[Any] = split(lines, delimiter)
     widest = max(map(len, rows), default=0)
     if not square or len(rows) > 2:
@@ -143,12 +145,12 @@ def _read_text(path: Path, layout: Layout, square: bool) -> tuple[Row | None, An
     width = max(map(len, rows[start:]), default=0)
     if not width:
         raise ValueError("there are no numbers below its header")
-    with warnings.catch_warnings():
+    # Python's text mode makes all line ends alike, so that pandas counts lines as they were above.
+    with path.open(encoding=layout.encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are reported later
         body = pd.read_csv(
-            path,
+            file,
             sep=r"\s+" if delimiter == " " else delimiter,
-            encoding=layout.encoding,
             skiprows=start,
             names=range(width),
             decimal="." if layout.decimal == delimiter else layout.decimal,
@@ -156,7 +158,6 @@ def _read_text(path: Path, layout: Layout, square: bool) -> tuple[Row | None, An
             na_values=[""],
             skip_blank_lines=False,
             skipinitialspace=True,
-            compression=None,
         )
     # Rows longer than the header are a fault of theirs, unless all are: R's unnamed row labels.
     usual = Counter(len(row) for row in rows[start:] if row).most_common(1)[0][0]
