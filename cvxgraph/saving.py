@@ -3,6 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,23 @@ def write_all(writers: Mapping[Path | None, Writer]) -> None:
                 write(drafts[target])
                 if target.exists():
                     shutil.copymode(target, drafts[target])
-        for target, draft in drafts.items():
-            draft.replace(target)
+        _move_all(drafts)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def _move_all(drafts: dict[Path, Path]) -> None:
+    """Old files are set aside, so that they can return if a later target is locked."""
+    kept = [draft.with_suffix(".old") for draft in drafts.values()]
+    with ExitStack() as undo:
+        for (target, draft), old in zip(drafts.items(), kept, strict=True):
+            if len(drafts) > 1 and target.is_file():
+                target.replace(old)
+                undo.callback(old.replace, target)
+            draft.replace(target)
+            if len(drafts) > 1:
+                undo.callback(target.unlink)
+        undo.pop_all()
+    for old in kept:
+        old.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """The commands, as a user runs them."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -172,3 +173,21 @@ def test_stability_writes_the_functions_table(cli):
     assert cli("stability data.csv --model glasso --gamma 0.2 --resamples 10 --out s.csv")[0] == 0
     expected = cg.stability(X, "glasso", gamma=0.2, resamples=10).to_frame()
     assert near(pd.read_csv("s.csv").iloc[:, 2:], expected.iloc[:, 2:], 1e-6)
+
+
+def test_another_name_for_the_input_is_not_overwritten(cli):
+    os.link("data.csv", "other.csv")
+    status, _, error = cli("fit data.csv --model mle --out other.csv")
+    assert status == 2 and "also an input" in error
+
+
+def test_a_report_survives_an_output_encoding_without_greek(cli):
+    cli("fit data.csv --model gle --lam 0.2 --out L.csv")
+    line = [
+        sys.executable,
+        *["-m", "cvxgraph", "certify", "S.csv", "L.csv", "--model", "gle", "--lam", "0.1"],
+    ]
+    done = subprocess.run(
+        line, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
+    )
+    assert done.returncode == 1 and b"twice the" in done.stdout

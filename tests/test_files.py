@@ -154,3 +154,12 @@ def test_an_interrupted_write_leaves_everything_as_it_was(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_all({old: lambda path: path.write_text("new"), tmp_path / "other": interrupted})
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_target_that_cannot_be_replaced_restores_the_others(tmp_path):
+    old, new, blocked = saved(tmp_path, "old"), tmp_path / "new.csv", tmp_path / "folder"
+    blocked.mkdir()
+    with pytest.raises(OSError, match="folder"):
+        write_all(dict.fromkeys([old, new, blocked], lambda path: path.write_text("new")))
+    assert old.read_text() == "old"
+    assert set(tmp_path.iterdir()) == {old, blocked}

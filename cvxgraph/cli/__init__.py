@@ -1,5 +1,6 @@
 """The command line. Exit status: 0 for a pass, 1 for an uncertified answer, 2 for an error."""
 
+import io
 import os
 import signal
 import sys
@@ -47,5 +48,7 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     os.environ["MPLBACKEND"] = "Agg"
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no γ
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
     sys.exit(run(sys.argv[1:]))

@@ -25,7 +25,7 @@ def check_targets(
     targets: Iterable[tuple[Path | None, Sequence[str]]], sources: Iterable[Path]
 ) -> None:
     """Fail before the work, not after it. Each target comes with the endings it may have."""
-    taken = {source.resolve() for source in sources}
+    taken = set(map(_identity, sources))
     for path, endings in targets:
         if path is None:
             continue
@@ -33,13 +33,20 @@ def check_targets(
             raise ValueError(
                 f"cannot write {path}: end its name in {', '.join(filter(None, endings))}"
             )
-        if path.resolve() in taken:
+        if _identity(path) in taken:
             raise ValueError(f"cannot write {path}: it is also an input or another output")
         if not path.resolve().parent.is_dir():
             raise ValueError(f"cannot write {path}: its folder does not exist")
         if path.exists() and not path.is_file():
             raise ValueError(f"cannot write {path}: it is not a regular file")
-        taken.add(path.resolve())
+        taken.add(_identity(path))
+
+
+def _identity(path: Path) -> Any:
+    """Equal for two names of one file, such as on a disk that ignores case."""
+    if path.exists():
+        return (status := path.stat()).st_dev, status.st_ino
+    return str(path.resolve()).casefold()
 
 
 def rows(path: Path, lines: Iterable[Sequence[Any]]) -> None:
