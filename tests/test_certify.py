@@ -123,7 +123,11 @@ def test_singular_and_non_finite_candidates_are_infeasible():
         (GLASSO, np.linalg.inv(answer(GLASSO)), "covariance"),
         (GLE, np.linalg.pinv(answer(GLE), 1e-10), "covariance"),
         (GLE, -off(answer(GLE)), "adjacency"),
-        (GLASSO, answer(GLASSO) * (1 + 0.02 * symmetric(8)), "stopped early"),
+        (
+            GLASSO,
+            answer(GLASSO) * (1 + 0.02 * symmetric(8)),
+            "no cause was found. It passes at tol",
+        ),
     ],
 )
 def test_hints_name_the_program_that_was_solved(problem, candidate, hint):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -21,6 +21,7 @@ from .points import Dual, Primal
 from .support import Support
 
 Verdict = Literal["optimal", "suboptimal", "infeasible", "stationary"]
+_SHOWN = 3  # violations
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,18 @@ class Constraint:
         return f"{self.name}: {self.status}" + (f" ({self.detail})" if self.detail else "")
 
 
+@dataclass(frozen=True)
+class Violation:
+    """An entry whose first-order condition fails. Its slack is fitted minus observed."""
+
+    pair: tuple[Hashable, Hashable]
+    size: float  # relative to the entry's scale
+    detail: str
+
+    def __str__(self) -> str:
+        return f"Θ[{self.pair[0]!r}, {self.pair[1]!r}] {self.detail}"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate(Tabular):
     """``objective`` − optimum ≤ ``gap``, and the verdict is "optimal" if gap ≤ ``tol`` × p.
@@ -65,6 +78,7 @@ class Certificate(Tabular):
     repair: float = 0.0  # how far the submitted matrix is from the one judged, as ``distance`` is
     witness: Certificate | None = None  # of a better matrix, which decides more pairs
     hints: list[str] = field(default_factory=list)
+    violations: Sequence[Violation] = ()  # worst first, if ``certify`` failed it
 
     @property
     def passed(self) -> bool:
@@ -121,6 +135,7 @@ class Certificate(Tabular):
             ],
             "pairs": self.support.counts(),
             "hints": list(self.hints),
+            "violations": [str(each) for each in self.violations[:_SHOWN]],
         }
 
     def to_json(self, indent: int | None = 2) -> str:
@@ -143,6 +158,7 @@ class Certificate(Tabular):
                 counts = self.support.counts().items()
                 rows.append(("pairs", ", ".join(f"{count} {name}" for name, count in counts)))
         rows += [("constraint", str(check)) for check in self.constraints]
+        rows += [("violation", str(each)) for each in self.violations[:_SHOWN]]
         return rows + [("hint", hint) for hint in self.hints]
 
 

@@ -100,7 +100,8 @@ class Outcome:
             return f"{self.error}."
         found = self.certificate
         broken = [f"{check}." for check in found.constraints if check.status == "violated"]
-        return " ".join([*(broken or [f"gap {found.gap:.3g}."]), *found.hints])
+        worst = [f"The worst: {each}." for each in found.violations[:1]]
+        return " ".join([*(broken or [f"gap {found.gap:.3g}."]), *found.hints, *worst])
 
     @property
     def repair(self) -> Constraint | None:

@@ -19,11 +19,13 @@ from ..problem.points import Point
 from ..problem.problem import Problem
 from ..solvers import duals
 from ..solvers.solve import require_problem
-from . import candidates
+from . import candidates, violations
 from .coupled import certify_coupled
 from .dual_pairs import certify_dual_pair
-from .hints import diagnose
+from .hints import nearby_programs
 from .polish import NEGLIGIBLE, polished
+
+_NEAR = 0.05  # a gap per variable beyond this is no kind of accuracy
 
 
 def certify(
@@ -65,8 +67,16 @@ def certify(
         found = _judge(problem, point, tol, dual, polish)
         repair = candidates.repair_size(problem, array, point.matrix)
         found = replace(found, constraints=tuple(checks), repair=repair)
-    wanted = hints and not found.passed and problem.penalty.convex and np.isfinite(array).all()
-    return replace(found, hints=diagnose(array, found)) if wanted else found
+    if found.passed or not hints or not np.isfinite(array).all():
+        return found
+    places, shared = violations.find(problem, point) if point else ([], [])
+    causes = nearby_programs(array, found) if problem.penalty.convex else []
+    return replace(found, violations=tuple(places), hints=causes or shared or _accuracy(found))
+
+
+def _accuracy(found: Certificate) -> list[str]:
+    reached = 1.05 * found.gap / found.problem.p
+    return [f"no cause was found. It passes at tol = {reached:.2g}."] if reached < _NEAR else []
 
 
 def _judge(problem: Problem, point: Point, tol: float, dual: Any, polish: bool) -> Certificate:

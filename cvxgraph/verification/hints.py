@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -11,6 +12,7 @@ from ..checker.certificate import Certificate
 from ..errors import NoSolutionError
 from ..numerics import linalg
 from ..numerics.linalg import Array
+from ..numerics.sparse import Pairs
 from ..numerics.symmetric import centre, correlation
 from ..problem import existence
 from ..problem.penalties import L1
@@ -21,33 +23,43 @@ from ..solvers.snapping import snapped
 from .candidates import feasible
 from .polish import polished
 
-Guesses = Iterator[tuple[str, Problem]]
+
+class Guess(NamedTuple):
+    how: str
+    problem: Problem
+    fitted: int = 0  # numbers in it that were taken from the candidate
+
+
+Guesses = Iterator[Guess]
 
 _RATIOS = {2: "twice", 0.5: "half", 4: "four times", 0.25: "a quarter of"}
+# A fitted number explains some error by chance. So a guess must cut the gap this many times, in a
+# matrix with this many distinct entries for each such number.
+_FAR_BETTER, _EVIDENCE = 100, 5
 
 
-def diagnose(matrix: Array, found: Certificate) -> list[str]:
+def nearby_programs(matrix: Array, found: Certificate) -> list[str]:
     """Sentences about a finite candidate that failed. Single mistakes are tried before pairs."""
-    problem, tol = found.problem, found.tol
+    problem = found.problem
+    tol = min(found.tol, found.gap / problem.p / _FAR_BETTER)
     with np.errstate(all="ignore"):
-        readings = _other_readings(problem, matrix, found)
+        sizes = np.abs(np.triu(matrix, 1))
+        free = np.unique(np.round(sizes / sizes.max(), 4)).size - 1
+        readings = _other_readings(problem, matrix, found, free >= _EVIDENCE)
         hints = [text for text, other in readings if _solves(problem, other, tol)]
         singles = [*_other_constraints(problem, matrix), *_other_data(problem, matrix)]
         doubles = (
-            (f"{first}, and {second}", both)
-            for first, changed in singles
-            for second, both in _other_penalties(changed, matrix)
+            Guess(f"{first.how}, and {second.how}", second.problem, first.fitted + second.fitted)
+            for first in singles
+            for second in _other_penalties(first.problem, matrix)
         )
         for guesses in [*_other_penalties(problem, matrix), *singles], doubles:
             if not hints or guesses is not doubles:
                 hints += [
-                    f"optimal {how}." for how, other in guesses if _solves(other, matrix, tol)
+                    f"optimal {how}."
+                    for how, other, fitted in guesses
+                    if fitted * _EVIDENCE <= free and _solves(other, matrix, tol)
                 ]
-    if not hints and found.gap < 0.05 * problem.p:
-        hints.append(
-            f"it solves this program, but only to tol = {1.05 * found.gap / problem.p:.2g}, and no "
-            "nearby program that was tried: the solver may have stopped early."
-        )
     return hints
 
 
@@ -66,7 +78,7 @@ def _solves(problem: Problem, matrix: Array, tol: float) -> bool:
 
 
 def _other_readings(
-    problem: Problem, matrix: Array, found: Certificate
+    problem: Problem, matrix: Array, found: Certificate, may_fit: bool
 ) -> Iterator[tuple[str, Array]]:
     """The same program, with the matrix meant as something else."""
     symmetric = matrix / 2 + matrix.T / 2
@@ -81,21 +93,35 @@ def _other_readings(
     yield "it is the covariance of the optimum: pass its inverse, the precision.", inverse
     if found.witness is not None and found.witness.matrix is not None:
         factor = np.median(matrix.diagonal() / found.witness.matrix.diagonal)
-        if abs(factor - 1) > 1e-4:
+        if abs(factor - 1) > 1e-4 and (may_fit or round(factor, 3) in _RATIOS):
             yield f"it is {factor:.6g} times the optimum.", matrix / factor
 
 
 def _other_constraints(problem: Problem, matrix: Array) -> Guesses:
     largest = np.abs(np.triu(matrix, 1)).max()
     if problem.bound < np.inf:
-        yield f"if the bound {problem.bound:.6g} is ignored", problem.replace(bound=np.inf)
+        yield Guess(f"if the bound {problem.bound:.6g} is ignored", problem.replace(bound=np.inf))
     if np.count_nonzero(np.abs(np.triu(matrix, 1)) > largest * (1 - 1e-6)) > 1:
-        yield f"for the bound {largest:.6g}", problem.replace(bound=largest)
+        yield Guess(f"for the bound {largest:.6g}", problem.replace(bound=largest), 1)
     if problem.mask is not None:
-        yield "if the mask is ignored", problem.replace(mask=None)
+        yield Guess("if the mask is ignored", problem.replace(mask=None))
     if problem.penalty.linear and problem.penalty.weights is not None:
-        plain = L1(problem.penalty.slope_at_zero)
-        yield "if the per-pair weights are ignored", problem.replace(penalty=plain)
+        for how, weights in _other_weights(problem):
+            yield Guess(how, problem.replace(penalty=L1(problem.penalty.slope_at_zero, weights)))
+
+
+def _other_weights(problem: Problem) -> Iterator[tuple[str, Array | None]]:
+    yield "if the per-pair weights are ignored", None
+    every = Pairs.all(problem.p)
+    weights = every.fill(np.zeros(problem.S.shape), problem.weights.at(every), 0)
+    orders = np.triu_indices(problem.p, 1), np.tril_indices(problem.p, -1)
+    for read, written in orders, orders[::-1]:
+        moved = np.zeros_like(weights)
+        moved[written] = weights[read]
+        yield (
+            "if the weights' order is mixed up between triu_indices and tril_indices",
+            moved + moved.T,
+        )
 
 
 def _other_penalties(problem: Problem, matrix: Array) -> Guesses:
@@ -113,13 +139,14 @@ def _other_penalties(problem: Problem, matrix: Array) -> Guesses:
     if not np.isfinite(weight):
         return
     symbol, relation = "λ" if problem.structure == LAPLACIAN else "γ", f"not the {given:.6g} given"
+    fitted = 1
     for ratio, words in (_RATIOS | {0: ""}).items():
         if given and abs(weight / given - ratio) < 2e-3 * max(ratio, 0.5):
-            weight = ratio * given
+            weight, fitted = ratio * given, 0
             relation = f"{words} the {symbol} given" if ratio else "as if there were no penalty"
     if abs(weight - given) > 2e-3 * given:
         changed = problem.replace(penalty=L1(weight, problem.weights))
-        yield f"for {symbol} = {weight:.6g}, {relation}", changed
+        yield Guess(f"for {symbol} = {weight:.6g}, {relation}", changed, fitted)
 
 
 def _other_data(problem: Problem, matrix: Array) -> Guesses:
@@ -129,7 +156,9 @@ def _other_data(problem: Problem, matrix: Array) -> Guesses:
         return
     variances = S.diagonal()
     if variances.min() > 0 and not np.allclose(variances, 1):
-        yield "for the correlation matrix in place of the covariance", problem.on(correlation(S))
+        yield Guess(
+            "for the correlation matrix in place of the covariance", problem.on(correlation(S))
+        )
     if problem.structure == LAPLACIAN:
         theta = point.matrix
         penalty = linalg.dot(problem.slopes(theta.pairs, theta.magnitudes), theta.magnitudes)
@@ -141,11 +170,11 @@ def _other_data(problem: Problem, matrix: Array) -> Guesses:
             given = problem.penalty.slope_at_zero
             added = given if abs(added - given) < 5e-3 * given else added
             words = f"with a penalised diagonal, which adds {added:.6g} to that of S"
-            yield words, problem.on(S + added * np.eye(problem.p))
+            yield Guess(words, problem.on(S + added * np.eye(problem.p)), added != given)
     if 1e-30 < factor < 1e30 and abs(factor - 1) > 1e-4:
         n, words = round(max(factor, 1) / abs(factor - 1)), f"for S times {factor:.6g}"
         exact = n / (n - 1) if factor > 1 and n > 1 else (n - 1) / n
         if n > 2 and abs(factor - exact) < 0.02 * abs(exact - 1) / n**0.5:
             divisors = "n − 1 in place of n" if factor > 1 else "n in place of n − 1"
             factor, words = exact, f"{words}, as when dividing by {divisors} with n = {n}"
-        yield words, problem.on(S * factor)
+        yield Guess(words, problem.on(S * factor), 1)

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import progress
 from ..display import Tabular
+from . import conclusions
 from .cases import SIZES, Case, Outcome, Solver, cases
 from .planted import suite_model
 
@@ -54,7 +55,10 @@ class Report(Tabular):
         return rows
 
     def notes(self) -> list[str]:
-        notes = [f"{o.case.name}: {o.reason} Reproduce: {o.reproduce}" for o in self.failures]
+        notes = [
+            *conclusions.across_cases(self.outcomes, self.tol),
+            *conclusions.by_reason(self.failures),
+        ]
         if repairs := [(o.repair, o.case.name) for o in self.outcomes if o.repair]:
             worst, name = max(repairs, key=lambda each: each[0].violation)
             notes.append(f"{len(repairs)} answers were repaired. The most, in {name}: {worst}.")
