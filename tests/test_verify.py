@@ -2,7 +2,9 @@
 
 import shlex
 import sys
+from functools import partial
 
+import cvxpy as cp
 import numpy as np
 import pytest
 
@@ -112,3 +114,41 @@ def test_an_outside_program_talks_through_files(tmp_path):
 def test_an_outside_program_that_fails_is_reported(tmp_path, code, reason):
     solver = Command(program(tmp_path, code), "mle", time_limit=2)
     assert reason in cg.case("mle", "two-variables").run(solver).error
+
+
+def alpe_by_hand(S, lam, eps, rounds=4, power=2):
+    theta = cg.mle(S, tol=1e-11).precision
+    for _ in range(rounds):
+        theta = cg.gle(S, lam, weights=(np.abs(theta) + eps) ** -power, tol=1e-11).precision
+    return theta
+
+
+def test_alpe_is_verified_as_a_whole():
+    cg.assert_conforms(alpe_by_hand, "alpe")
+    for mistake in {"rounds": 1}, {"power": 1}:
+        assert len(cg.verify(partial(alpe_by_hand, **mistake), "alpe").failures) > 8
+
+
+@pytest.mark.parametrize("model", ["mcp", "scad"])
+def test_concave_models_are_verified_as_far_as_stationarity_goes(model):
+    report = cg.verify(lambda S, lam: cg.ngl(S, lam, model), model)
+    assert report.passed and "weak test" in str(report)
+    assert not cg.verify(lambda S, lam: cg.gle(S, lam), model).passed
+
+
+def test_m_matrices_are_verified():
+    cg.assert_conforms(cg.m_matrix, "m-matrix")
+    assert not cg.verify(cg.glasso, "m-matrix").passed
+
+
+def test_a_users_own_program_is_verified():
+    def program(S):
+        return cg.Problem(S, "precision", term=lambda T: 0.1 * cp.sum_squares(T))
+
+    def ridge(S, weight=0.1):
+        values, vectors = np.linalg.eigh(S)
+        return vectors * 2 / (values + np.sqrt(values**2 + 8 * weight)) @ vectors.T
+
+    report = cg.verify(ridge, program)
+    assert report.passed and len(report.outcomes) > 10
+    assert not cg.case(program, "planted-8").run(partial(ridge, weight=0.2)).passed

@@ -175,7 +175,7 @@ def verify(
     command: Annotated[
         str, Option(help="A command line with {S}, {out} and the model's numbers, as {gamma}.")
     ],
-    model: Annotated[str, Option(help=", ".join(catalogue.names(lambda m: m.in_suite)))],
+    model: Annotated[str, Option(help=", ".join(catalogue.names()))],
     penalty: Annotated[str | None, Option(help="The joint model's: group or fused.")] = None,
     penalise_diagonal: Annotated[
         bool, Option("--penalise-diagonal", "--penalize-diagonal", help="As R's glasso does.")

@@ -30,7 +30,7 @@ class Model:
     options: tuple[str, ...] = ()  # its other arguments
     solve: Callable[..., tuple[Result, Start]] | None = None  # if one solve of `state` won't do
     from_mle: bool = False  # its answer depends on its start, which is the unpenalised answer
-    in_suite: bool = False
+    in_suite: bool = False  # its optima can be planted. Other models borrow such a one's data
     limits: tuple[str, ...] = ()  # parameters in the units of Θ. The others are in those of S.
     thresholds: bool = False  # a pair becomes an edge when its slack exceeds gamma
     groups: bool = False  # it takes a list of covariances

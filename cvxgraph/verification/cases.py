@@ -13,12 +13,17 @@ import numpy as np
 
 from .. import generators
 from ..checker.certificate import Certificate, Constraint
+from ..errors import NoSolutionError
+from ..models.catalogue import Model
 from ..models.family import Family
 from ..numerics.linalg import Array
 from ..problem import inputs
 from ..problem.covariances import covariance
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
+from ..problem.units import typical_entry
+from ..solvers.run import Settings
+from ..solvers.solve import attempt
 from .certify import certify
 from .planted import planted, suite_model
 
@@ -31,7 +36,7 @@ class Case:
     """One call of a solver. ``optimum`` is the exact answer, where a formula gives it."""
 
     name: str
-    model: str
+    model: Any  # a name, or a function from S to a Problem
     S: Array
     parameters: dict[str, float]
     optimum: Array | None = None
@@ -41,6 +46,8 @@ class Case:
 
     @property
     def problem(self) -> Problem:
+        if callable(self.model):
+            return Family.checked(self.S, self.model).base
         weighted = {} if self.weights is None else {"weights": self.weights}
         return Family.checked(self.S, self.model, **weighted, **self.options).problem(
             self.parameters
@@ -116,7 +123,7 @@ class Outcome:
 
 
 def cases(
-    model: str,
+    model: Any,
     *,
     weights: bool = False,
     sizes: Sequence[int] = SIZES,
@@ -128,38 +135,68 @@ def cases(
     ``weights`` adds cases that pass the solver a matrix of per-pair weights as ``weights=``.
     ``penalise_diagonal``, ``residual`` and ``penalty`` say which variant of the model it solves.
     """
-    record = suite_model(model, variant.get("residual", "sparse"))
+    record = Family.record(model, variant)
     options = {
         key: value for key, value in variant.items() if key != "residual" and value is not False
     }
     for key in options:
         inputs.choice(key, "option", {"penalise_diagonal", "penalty"}.intersection(record.options))
-    name, penalty = record.name, options.get("penalty", "group")
+    name, penalty = _lender(model, record), options.get("penalty", "group")
+    weights = weights and "weights" in record.options
     found = [
         *_closed_forms(name),
         *_planted(name, weights, sizes, seed, penalty),
         *_sampled(name, seed),
     ]
+    if not record.in_suite:
+        found = [*_borrowed(found, model if callable(model) else record.name)]
     if options.get("penalise_diagonal"):
         found = [*map(_with_diagonal_penalised, found)]
+    shown = "program" if callable(model) else repr(model)
     given = "".join(f", {k}={v!r}" for k, v in (variant | ({"seed": seed} if seed else {})).items())
     return [
         replace(
             each,
             options=options,
-            recipe=f"cvxgraph.case({model!r}, {each.name!r}{given}).run(solver)",
+            recipe=f"cvxgraph.case({shown}, {each.name!r}{given}).run(solver)",
         )
         for each in found
     ]
 
 
-def case(model: str, name: str, seed: int = 0, **variant: Any) -> Case:
+def case(model: Any, name: str, seed: int = 0, **variant: Any) -> Case:
     """One case, by the name that a report gives it."""
     sizes = list(SIZES)
     with contextlib.suppress(ValueError):
         sizes.append(int(name.removeprefix("planted-")))
     named = {c.name: c for c in cases(model, weights=True, sizes=sizes, seed=seed, **variant)}
     return named[inputs.choice(name, "case", named)]
+
+
+def _lender(model: Any, record: Model) -> str:
+    """The model whose data the suite uses: itself, if its optima can be planted."""
+    if record.in_suite:
+        return record.name
+    if not isinstance(model, str) and not callable(model):
+        raise ValueError("model must be a name, or a function from S to a Problem")
+    structure = Family.checked(np.eye(4), model).base.structure
+    return "mle" if structure == LAPLACIAN else "glasso"
+
+
+def _borrowed(lent: list[Case], model: Any) -> Iterator[Case]:
+    """Another model's data, but for those on which this one has no answer that we can certify."""
+    for each in lent:
+        parameters, unit = each.parameters, typical_entry(each.problem)
+        if model == "alpe":
+            parameters = {"lam": 0.01 * unit, "eps": 1e-4 * unit}
+        elif model != "m-matrix":
+            if each.name.endswith("-units"):  # its penalty does not follow the units
+                continue
+            parameters = {} if callable(model) else {"lam": 0.1}
+        own = replace(each, model=model, parameters=parameters, optimum=None)
+        with contextlib.suppress(NoSolutionError):
+            if attempt(own.problem, Settings.checked())[0].certificate.passed:
+                yield own
 
 
 def _with_diagonal_penalised(each: Case) -> Case:

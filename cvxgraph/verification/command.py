@@ -17,7 +17,7 @@ import psutil
 from ..files import read_matrix, read_table
 from ..numerics.linalg import Array
 from ..problem import inputs
-from . import planted
+from .cases import case
 
 
 class Command:
@@ -31,11 +31,11 @@ class Command:
         self, command: str, model: str, time_limit: float = 60, penalise_diagonal: bool = False
     ) -> None:
         self._spares_diagonal = not penalise_diagonal
-        self.words, self.names = shlex.split(command), planted.suite_model(model).parameters
+        self.words, self.names = shlex.split(command), [*case(model, "two-variables").parameters]
         self.time_limit = inputs.number(time_limit, "the time limit", positive=True)
         if not self.words or shutil.which(self.words[0]) is None:
             raise ValueError(f"cannot find the program to run in {command!r}")
-        used = set(re.findall(r"\{(S|out|lam|gamma|mu|weights)\}", command))
+        used = set(re.findall(r"\{(S|out|lam|gamma|mu|eps|weights)\}", command))
         needed = ["S", *self.names, "out"]
         if not used:
             self.words += [f"{{{name}}}" for name in needed]

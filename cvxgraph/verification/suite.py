@@ -12,9 +12,9 @@ import numpy as np
 
 from .. import progress
 from ..display import Tabular
+from ..models.family import Family
 from . import conclusions
 from .cases import SIZES, Case, Outcome, Solver, cases
-from .planted import suite_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +63,15 @@ class Report(Tabular):
             worst, name = max(repairs, key=lambda each: each[0].violation)
             notes.append(f"{len(repairs)} answers were repaired. The most, in {name}: {worst}.")
         total, first = len(self.outcomes), self.outcomes[0].case
-        if "weights" in suite_model(first.model).options and all(
+        if "weights" in Family.record(first.model, {}).options and all(
             o.case.weights is None for o in self.outcomes
         ):
             notes.append("Per-pair weights were not tested.")
+        if any(outcome.verdict == "stationary" for outcome in self.outcomes):
+            notes.append(
+                "Stationarity is a weak test: a poor local minimum passes it too. Compare "
+                "objectives as well."
+            )
         return [
             *notes,
             f"{total - len(self.failures)} of {total} cases pass at tol = {self.tol:g}.",
@@ -84,7 +89,7 @@ def run(solver: Solver, suite: Sequence[Case], tol: float) -> Report:
 
 def verify(
     solver: Solver,
-    model: str,
+    model: Any,
     tol: float = 1e-6,
     *,
     weights: bool | None = None,
@@ -94,6 +99,7 @@ def verify(
 ) -> Report:
     """Certify a solver's answer to each case of the suite for a model.
 
+    ``model`` is a name, or a function from S to your own ``Problem``.
     The solver gets S and the model's numbers, and returns anything that ``certify`` reads. Per-pair
     weights are tested if it has a parameter named ``weights``. ``penalise_diagonal``, ``residual``
     and ``penalty`` say which variant of the model it solves.
@@ -106,7 +112,7 @@ def verify(
     return run(solver, cases(model, weights=bool(weights), sizes=sizes, seed=seed, **variant), tol)
 
 
-def assert_conforms(solver: Solver, model: str, tol: float = 1e-6, **options: Any) -> None:
+def assert_conforms(solver: Solver, model: Any, tol: float = 1e-6, **options: Any) -> None:
     """Raise ``AssertionError``, with the report, unless ``verify`` passes."""
     __tracebackhide__ = True
     if not (report := verify(solver, model, tol, **options)).passed:
