@@ -56,6 +56,24 @@ def test_numeric_names_on_both_sides_are_read_if_quoted_and_queried_if_not(tmp_p
         read_table(saved(tmp_path, text.replace('"', "")), Layout(drop_missing=True))
 
 
+def test_a_code_for_missing_values_is_not_fitted(tmp_path):
+    coded = FRAME.copy()
+    coded.iloc[[1, 4], 0] = coded.iloc[4, 2] = -99.99
+    file = saved(tmp_path, coded.to_csv(index=False))
+    with pytest.raises(ValueError, match=r"3 cells hold -99\.99.*--missing=-99\.99"):
+        read_table(file)
+    kept = read_table(file, Layout(missing="-99.99", drop_missing=True))
+    assert np.array_equal(kept, FRAME.drop([1, 4]))
+    assert np.array_equal(read_table(file, Layout(missing="none")), coded)
+    marks = pd.DataFrame({"a": [99, 60, 99, 85, 99, 70], "b": [3, 1, 4, 1, 5, 9]})
+    assert np.array_equal(read_table(saved(tmp_path, marks.to_csv(index=False))), marks)
+
+
+def test_an_empty_column_is_named_as_such(tmp_path):
+    with pytest.raises(ValueError, match=r"'later'.* is empty"):
+        read_table(saved(tmp_path, FRAME.assign(later=None).to_csv(index=False)))
+
+
 def test_files_without_names(tmp_path):
     np.save(tmp_path / "a.npy", FRAME)
     scipy.io.savemat(tmp_path / "a.mat", {"X": FRAME.to_numpy(), "n": 9})

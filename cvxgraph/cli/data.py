@@ -41,6 +41,7 @@ class Data:
     header: Annotated[bool | None, flag("--header/--no-header", "Row one holds names.")] = None
     index: Annotated[bool | None, flag("--index/--no-index", "Column one labels the rows.")] = None
     drop: Annotated[list[str] | None, Option(help="Leave out a column. May be repeated.")] = None
+    missing: Annotated[str | None, Option(help="A code for no value, or 'none'.")] = None
     drop_missing: Annotated[bool, flag("--drop-missing", "Leave out incomplete rows.")] = False
     pairwise: Annotated[bool, flag("--pairwise", "Use all rows that have each pair.")] = False
     correlation: Annotated[str, Option(help=", ".join(covariances.METHODS))] = "pearson"

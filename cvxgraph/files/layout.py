@@ -39,6 +39,7 @@ class Layout:
     header: bool | None = None
     index: bool | None = None
     drop: Sequence[str] = ()
+    missing: str | None = None  # a number that stands for a missing cell, or "none"
     pairwise: bool = False  # missing cells stay, as NaN
     drop_missing: bool = False
 

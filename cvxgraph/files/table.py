@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from .layout import Layout, Row, holds_labels
 
 Note = Callable[[str], None]
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.I)
+_CODED = 3  # cells. Fewer may be typing slips, which get a note when they are fitted
 
 
 @dataclass
@@ -39,6 +41,8 @@ def to_numbers(header: Row | None, body: Any, layout: Layout, note: Note, square
     body = body.dropna(how="all")
     columns = _columns(header, body, layout)
     labels = _pop_labels(columns, layout, note, square)
+    if not square:
+        _blank_codes(columns, layout.missing)
     complete = np.ones(len(body), bool)
     for column in columns:
         complete &= _check(column, layout, square)
@@ -95,9 +99,41 @@ def _pop_labels(columns: list[_Column], layout: Layout, note: Note, square: bool
     return labels
 
 
+def _blank_codes(columns: list[_Column], missing: str | None) -> None:
+    """Make the cells with this code missing. Without one, refuse what looks like a code."""
+    if missing is None:
+        found = sum(map(_far_nines, columns), Counter[float]())
+        for code, count in found.most_common(1):
+            if count >= _CODED:
+                raise ValueError(
+                    f"{count} cells hold {code:g}, far from their columns' other values. If it "
+                    f"stands for a missing value, pass --missing={code:g}; if not, --missing=none"
+                )
+    elif missing != "none":
+        if np.isnan(code := cells.number(missing, ".")):
+            raise ValueError(f"--missing takes a number or 'none': got {missing!r}")
+        for column in columns:
+            coded = column.values == code
+            column.cells = column.cells.mask(coded)
+            column.values = np.where(coded, np.nan, column.values)
+
+
+def _far_nines(column: _Column) -> Counter[float]:
+    """How often an extreme such as −99.99 occurs, if it is farther from the rest than they span."""
+    values, found = column.values, Counter[float]()
+    for end in np.fmin.reduce(values), np.fmax.reduce(values):
+        if re.fullmatch(r"-?99+(\.9+)?", f"{end:.10g}"):
+            rest = values[np.isfinite(values) & (values != end)]
+            if rest.size and 0 < np.ptp(rest) < np.abs(rest - end).min():
+                found[float(end)] = int(np.count_nonzero(values == end))
+    return found
+
+
 def _check(column: _Column, layout: Layout, square: bool) -> Array:
     """Which cells are numbers. Raises for any other, unless it is missing and may be dropped."""
     finite = np.isfinite(column.values)
+    if column.name and not square and column.cells.isna().all():
+        raise ValueError(f"{column} is empty. Leave it out with --drop.")
     for row, cell in column.cells[~finite].items():
         place, remedy = f"row {row}, {column}", ""
         if not cells.is_missing(cell):
