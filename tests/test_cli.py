@@ -13,7 +13,7 @@ import pytest
 
 import cvxgraph as cg
 from cvxgraph.cli import run
-from instances import near, observations
+from instances import near, observations, off
 
 NAMES = ["=SUM(A1)", "[red]b[/x]", "$\\oops$", "<d>&", "é e"]
 X = pd.DataFrame(observations(5, 60), columns=NAMES)
@@ -67,7 +67,7 @@ def test_fit_writes_every_form_with_names_as_text(cli):
 
 def test_transforms_masks_and_weights(cli):
     np.exp(X.cumsum()).to_csv("prices.csv")
-    weights = pd.DataFrame(np.add.outer(range(5), range(5)) / 4, NAMES, NAMES)
+    weights = pd.DataFrame(off(np.add.outer(range(5), range(5)) / 4), NAMES, NAMES)
     weights.iloc[::-1, ::-1].to_csv("weights.csv")
     (weights != 1).iloc[::-1].to_csv("mask.csv")
     line = "--log-returns --standardise --model glasso --gamma 0.1"

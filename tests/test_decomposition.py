@@ -5,7 +5,7 @@ import pytest
 from sklearn.covariance import graphical_lasso
 
 import cvxgraph as cg
-from instances import METHODS, correlation, near, off, optimal, precision_objective
+from instances import METHODS, correlation, near, off, optimal, precision_objective, symmetric
 
 
 @pytest.mark.parametrize("lam", [0, 0.15, np.inf])
@@ -98,3 +98,11 @@ def test_the_floor_holds_for_the_covariance_handed_out_at_any_tolerance(tol):
     assert np.linalg.eigvalsh(total)[0] >= 0.01
     assert np.abs(off(S - total)).max() <= 0.05 + 1e-15
     np.testing.assert_allclose(np.diag(total), 1, atol=1e-14)
+
+
+def test_weights_may_be_condensed_and_their_diagonal_is_not_ignored_in_silence():
+    S, weights = correlation(6), symmetric(6)
+    expected = cg.glasso(S, 0.1, weights=weights).precision
+    assert near(cg.glasso(S, 0.1, weights=weights[np.triu_indices(6, 1)]).precision, expected)
+    with pytest.warns(UserWarning, match="penalise_diagonal"):
+        assert near(cg.glasso(S, 0.1, weights=weights + 100 * np.eye(6)).precision, expected)

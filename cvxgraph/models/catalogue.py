@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -54,14 +55,18 @@ def _scad(base: Problem, lam: float, unit: float = 1.0) -> Problem:
 
 def _diagonal(base: Problem, gamma: float, weights: Any, penalised: bool) -> Any:
     """Each diagonal entry's ℓ1 weight. Given ``weights``, their own diagonal scales it."""
-    gamma = inputs.number(gamma, "the penalty weight (lam or gamma)") * inputs.flag(
-        penalised, "penalise_diagonal"
-    )
-    return (
-        gamma * inputs.diagonal_weights(weights, base.labels)
-        if gamma and weights is not None
-        else gamma
-    )
+    gamma = inputs.number(gamma, "the penalty weight (lam or gamma)")
+    if inputs.flag(penalised, "penalise_diagonal"):
+        return gamma * (1 if weights is None else inputs.diagonal_weights(weights, base.labels))
+    if np.shape(weights) == (base.p, base.p):
+        diagonal, pairs = np.diagonal(weights), inputs.weights(weights, base.labels)
+        if diagonal.max() > max(pairs.max(), 1) or diagonal.min() < diagonal.max():
+            warnings.warn(
+                "the weights' diagonal is ignored: pass penalise_diagonal=True to use it, or set "
+                "it to zero",
+                stacklevel=2,
+            )
+    return 0.0
 
 
 def _shifted(base: Problem, diagonal: Any) -> Problem:

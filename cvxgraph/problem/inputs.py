@@ -230,7 +230,11 @@ def mask(values: Any, labels: Labels) -> Array:
 
 
 def weights(values: Any, labels: Labels) -> Array:
-    """An infinite weight holds its pair at zero."""
+    """An infinite weight holds its pair at zero. A vector is in SciPy's condensed order."""
+    if np.shape(values) == (len(labels) * (len(labels) - 1) // 2,):
+        from scipy.spatial.distance import squareform
+
+        values = squareform(real_array(values, "the weights vector"))
     matrix = pair_matrix(values, "the weights matrix", labels, infinite=True)
     if matrix.min() < 0:
         pair = name_all(labels, np.unravel_index(matrix.argmin(), matrix.shape))
