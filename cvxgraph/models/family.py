@@ -46,10 +46,8 @@ class Family:
         """``model`` is a name, a ``Penalty``, a ``Problem`` to repeat on S, or a function of S."""
         if isinstance(S, Problem) and model is not None:
             raise ValueError("a Problem is its own model: pass only grid= with it")
-        record, build = (
-            catalogue.OWN if isinstance(S, Problem) else cls.record(model, options),
-            None,
-        )
+        record = catalogue.OWN if isinstance(S, Problem) else cls.record(model, options)
+        build = None
         if isinstance(model, Penalty):
             base = Problem(S, options.pop("structure", "laplacian"), model, mask=mask)
         elif record is catalogue.OWN:

@@ -66,11 +66,9 @@ class Refitter:
             )
 
     def __call__(self, result: Result) -> Refit:
-        matrices, rank, bound = (
-            [own.graph_matrix for own in groups(result)],
-            result.rank,
-            result.problem.bound,
-        )
+        matrices = [own.graph_matrix for own in groups(result)]
+        rank = result.rank
+        bound = result.problem.bound
         key = (*(matrix.pairs.keys.tobytes() for matrix in matrices), rank, bound)
         if key not in self._known:
             fits = [self._fit(k, own, matrices[k], rank) for k, own in enumerate(groups(result))]
@@ -91,10 +89,8 @@ class Refitter:
             sparse = graph.dense() * scaling.factor(result.problem)
             part = part.on(S - _factors(S, sparse, rank)[1])
         try:
-            problem, settings = (
-                refitting.on_edges(part, refitting.support(graph)),
-                Settings.checked(tol=tol),
-            )
+            problem = refitting.on_edges(part, refitting.support(graph))
+            settings = Settings.checked(tol=tol)
             found, self._starts[k] = convex.solve(
                 problem, settings, self._starts[k] if problem.plain else None
             )

@@ -81,10 +81,8 @@ class Choice:
         if name == "cv":
             return criteria.CrossValidation(family, sample, self.folds, self.n_jobs)
         if name == "stars":
-            limit, count = (
-                inputs.number(self.instability, "instability"),
-                inputs.count(self.resamples, "resamples", 2),
-            )
+            limit = inputs.number(self.instability, "instability")
+            count = inputs.count(self.resamples, "resamples", 2)
             return criteria.Stars(family, sample, limit, count, self.seed, self.n_jobs)
         if not sample.sizes:
             raise ValueError("choosing from a covariance needs n, its number of observations")

@@ -171,10 +171,8 @@ def _kendall(rows: Array, weights: Array | None) -> Array:
     if n > _MOST_COMPARED and weights is None:
         return _kendall_by_sorting(rows)
     agreement, untied = np.zeros((2, p, p))
-    root, height = (
-        np.sqrt(np.ones(n) if weights is None else weights),
-        max(_SIGNS_AT_ONCE // (n * p), 1),
-    )
+    root = np.sqrt(np.ones(n) if weights is None else weights)
+    height = max(_SIGNS_AT_ONCE // (n * p), 1)
     for top in range(0, n, height):
         i, j = np.nonzero(np.arange(top, min(top + height, n))[:, None] < np.arange(n))
         signs, share = np.sign(rows[top + i] - rows[j]), (root[top + i] * root[j])[:, None]

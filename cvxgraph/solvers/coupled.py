@@ -64,10 +64,8 @@ def program(problem: Problem, root: Array) -> Program:
     for size, S, theta, X in zip(
         problem.sizes, covariances, stated.thetas, stated.definite, strict=True
     ):
-        entries, value = (
-            theta[pairs.rows, pairs.cols],
-            size * (cp.sum(cp.multiply(S, theta)) - cp.log_det(X)),
-        )
+        entries = theta[pairs.rows, pairs.cols]
+        value = size * (cp.sum(cp.multiply(S, theta)) - cp.log_det(X))
         if problem.penalty.linear and (slope := problem.penalty.slope_at_zero):
             scaled = entries / pairs.of(scale)
             value += (

@@ -89,11 +89,9 @@ def feasible(problem: Problem, matrix: Array, tol: float) -> tuple[Point | None,
     """The repaired candidate, or None if it is beyond repair, and how it met each constraint."""
     if not np.isfinite(matrix).all():
         return None, [finite(problem, matrix)]
-    scale, off, laplacian = (
-        scales(matrix),
-        matrix / 2 + matrix.T / 2,
-        problem.structure == LAPLACIAN,
-    )
+    scale = scales(matrix)
+    off = matrix / 2 + matrix.T / 2
+    laplacian = problem.structure == LAPLACIAN
     np.fill_diagonal(off, 0)
     breaches = [("symmetric", np.abs(matrix - matrix.T), scale, "averaged")]
     if laplacian:

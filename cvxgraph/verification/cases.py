@@ -270,10 +270,8 @@ def _planted(
 
 def _sampled(model: str, seed: int) -> Iterator[Case]:
     rng, p, parameters = np.random.default_rng(seed), 12, _parameters(model, 0.15, 0.25)
-    mixing, groups = (
-        np.eye(p) + 0.6 * np.eye(p, k=1) - 0.4 * np.eye(p, k=3),
-        suite_model(model).groups,
-    )
+    mixing = np.eye(p) + 0.6 * np.eye(p, k=1) - 0.4 * np.eye(p, k=3)
+    groups = suite_model(model).groups
     for name, n in ("many-observations", 10 * p), ("n-equals-p", p), ("n-below-p", p // 2):
         S = np.array(
             [covariance(rng.standard_normal((n, p)) @ mixing) for _ in range(1 + 3 * groups)]

@@ -68,11 +68,9 @@ class SparseMinusLowRank(_Named):
         import cvxpy as cp
 
         L, upper = cp.Variable(self.shape[1:], PSD=True, name="L"), np.triu(self.reach, 1)
-        sparse, priced, barred = (
-            thetas[0] + L,
-            np.nonzero((upper > 0) & (upper < np.inf)),
-            upper == np.inf,
-        )
+        sparse = thetas[0] + L
+        priced = np.nonzero((upper > 0) & (upper < np.inf))
+        barred = upper == np.inf
         value = cp.sum(cp.multiply(self.price, L))
         value += 2 * upper[priced] @ cp.abs(sparse[priced]) if priced[0].size else 0
         return value, [sparse[barred] == 0] if barred.any() else []

@@ -177,10 +177,8 @@ class ConeSplit(Split):
         At = -self._Mt[self._rest][:, self._cut :]
         A, target = At.T.tocsr(), -(self._c + self._P @ self._v)[self._rest]
         equations, anderson = NormalEquations(A, sp.csr_array((target.size,) * 2)), Anderson(z.size)
-        sizes, groups = (
-            abs(At),
-            np.unique(self._rest.searchsorted(self.program.starts) % target.size),
-        )
+        sizes = abs(At)
+        groups = np.unique(self._rest.searchsorted(self.program.starts) % target.size)
         point = z
         for _ in range(_MOST_SWEEPS):
             z = point + self._project(-point)

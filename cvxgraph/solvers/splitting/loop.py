@@ -124,10 +124,8 @@ class _Schedule:
 
     def review(self, iteration: int, length: float, gap: float, enough: float) -> None:
         if ROUNDING < length < self._records[0] / 2 or gap < self._records[1] / 2:
-            self.idle, self._records = (
-                0,
-                (min(length, self._records[0]), min(gap, self._records[1])),
-            )
+            self.idle = 0
+            self._records = (min(length, self._records[0]), min(gap, self._records[1]))
         self.idle += 1
         shortfall = enough / gap if gap < np.inf else 0.05
         self.length = length * np.clip(shortfall**0.8, 1e-3, 0.5)

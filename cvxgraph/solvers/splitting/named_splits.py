@@ -84,11 +84,9 @@ class LatentSplit(_WithCone):
         return self.blocks(at.spectral)[:, self.frame.packing.diagonal].sum(axis=0)
 
     def offers(self, at: Iterate, stalled: bool) -> Iterator[tuple[Primal, Dual]]:
-        frame, (theta, linked_L), (both, G) = (
-            self.frame,
-            self.blocks(at.linked),
-            self.blocks(at.dual),
-        )
+        frame = self.frame
+        theta, linked_L = self.blocks(at.linked)
+        both, G = self.blocks(at.dual)
         entries = self.blocks(at.spectral)[1] * frame.unit
         L = frame.packing.matrix(entries)
         self._require_bounded(L)
