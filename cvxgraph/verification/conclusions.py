@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .cases import Outcome
+from .outcomes import Outcome
 
 _CLEARLY = 100  # times tol. A solver that only just passes a case may just fail its twin
 _SINGULAR = "n-equals-p", "n-below-p", "one-observation"

@@ -14,7 +14,8 @@ from .. import progress
 from ..display import Tabular
 from ..models.family import Family
 from . import conclusions
-from .cases import SIZES, Case, Outcome, Solver, cases
+from .cases import SIZES, cases
+from .outcomes import Case, Outcome, Solver
 
 
 @dataclass(frozen=True, eq=False, repr=False)
