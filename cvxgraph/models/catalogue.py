@@ -60,10 +60,10 @@ def _diagonal(base: Problem, gamma: float, weights: Any, penalised: bool) -> Any
         return gamma * (1 if weights is None else inputs.diagonal_weights(weights, base.labels))
     if np.shape(weights) == (base.p, base.p):
         diagonal, pairs = np.diagonal(weights), inputs.weights(weights, base.labels)
-        if diagonal.max() > max(pairs.max(), 1) or diagonal.min() < diagonal.max():
+        if diagonal.max() > max(pairs.max(), 1) or len({*diagonal.tolist()} - {0}) > 1:
             warnings.warn(
-                "the weights' diagonal is ignored: pass penalise_diagonal=True to use it, or set "
-                "it to zero",
+                "the weights' diagonal is ignored: pass penalise_diagonal=True to use it, "
+                "or set it to zero",
                 stacklevel=2,
             )
     return 0.0
