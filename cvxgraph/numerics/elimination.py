@@ -29,10 +29,11 @@ class Elimination:
             degree = float(weights.sum())
             shares = weights / degree
             adjacency[near, node] = 0
-            adjacency[np.ix_(near, near)] += np.outer(weights, shares)
+            mesh = adjacency.take(cells := near[:, None] * self.p + near)
+            neighbour_count[near] += (mesh == 0).sum(axis=1) - 2  # but for itself and this node
+            adjacency.put(cells, mesh + weights[:, None] * shares)
             adjacency[near, near] = 0
-            neighbour_count[near] = np.count_nonzero(adjacency[near], axis=1)
-            neighbour_count[node] = self.p
+            neighbour_count[node] = 2 * self.p
             self.stars.append((node, near, shares, degree))
             self.logdet += float(np.log(degree))
 
