@@ -1,5 +1,9 @@
 """Kinds of input that trip similar tools."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -253,6 +257,51 @@ def test_nearly_singular_covariances_with_tiny_penalties(gamma, bound):
         dual = result.certificate.dual
         assert np.linalg.slogdet(dual)[1] + 20 >= result.objective - 1e-5
         assert bound < np.inf or np.abs(dual - S).max() <= gamma + 1e-13
+
+
+def hard_observations(kind, p):
+    rng = np.random.default_rng(0)
+    if kind == "clusters":
+        centres = np.repeat(rng.standard_normal((200, 5)), p // 5, axis=1)
+        return 10 * centres + 0.1 * rng.standard_normal((200, p))
+    if kind == "loud column":
+        return observations(p, 200) * np.where(np.arange(p) == 3, 1e3, 1)
+    if kind == "smooth field":
+        x = rng.random((p, 2))
+        kernel = np.exp(-((x[:, None] - x) ** 2).sum(axis=2) / 0.08) + 1e-8 * np.eye(p)
+        return rng.standard_normal((400, p)) @ np.linalg.cholesky(kernel).T
+    theta = np.eye(p) - 0.49 * (np.eye(p, k=1) + np.eye(p, k=-1))
+    X = cg.generators.sample_gaussian(np.linalg.inv(theta), p // 4, rng)
+    return X * 10 ** rng.uniform(-2, 2, p) if kind == "wild scales" else X / X.std(axis=0)
+
+
+def proved(result, folder):
+    """Whether the stand-alone checker, which shares no code with the library, accepts it."""
+    result.save(folder / "fit.npz")
+    script = Path(__file__).parents[1] / "reference" / "check_proof.py"
+    return subprocess.run([sys.executable, script, folder / "fit.npz"], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "gamma"),
+    [("wild scales", 0.1), ("few rows", 0.003), ("clusters", 0.054), ("smooth field", 0.0084)],
+)
+def test_ill_conditioned_lassos(kind, gamma, tmp_path):
+    assert proved(optimal(cg.glasso(cg.covariance(hard_observations(kind, 60)), gamma)), tmp_path)
+
+
+@pytest.mark.parametrize("lam", [0.3, 12.76, 1000])
+@pytest.mark.parametrize("kind", ["clusters", "loud column", "smooth field"])
+def test_reweighting_across_weak_cuts(kind, lam):
+    S = cg.covariance(hard_observations(kind, 60))
+    result = cg.alpe(S, lam)
+    assert [each.certificate.verdict for each in result.rounds] == ["optimal"] * 5
+    # Foster's theorem: at the optimum, weights times costs add up to p − 1.
+    edges, before = -off(result.precision), -off(result.rounds[-2].precision)
+    eps = 1e-4 / np.median(np.sort(costs(S), axis=1)[:, 1])
+    assert (edges * (costs(S) + lam / (before + eps) ** 2)).sum() / 2 == pytest.approx(59, rel=1e-3)
+    for penalty in "mcp", "scad":
+        assert cg.ngl(S, lam, penalty).certificate.verdict == "stationary"
 
 
 @pytest.mark.parametrize("lam", [1, 3, 30])

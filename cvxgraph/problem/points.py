@@ -184,10 +184,11 @@ class LaplacianPoint(Point):
     @property
     def largest_fitted(self) -> float:
         """Resistance is a metric, so none exceeds the way through the ground."""
-        return 2 * float(self._to_ground.max())
+        return 2 * float(self.to_ground.max())
 
     @property
-    def _to_ground(self) -> Array:
+    def to_ground(self) -> Array:
+        """Each node's resistance to the one of largest degree."""
         return self.variances - 2 * self.inverse[self._ground]
 
     def scale(self, rows: slice) -> Array:
@@ -203,7 +204,7 @@ class LaplacianPoint(Point):
 
     @cached_property
     def conditioning(self) -> float:
-        return dot(self.matrix.diagonal, self._to_ground)
+        return dot(self.matrix.diagonal, self.to_ground)
 
     @property
     def noise(self) -> float:

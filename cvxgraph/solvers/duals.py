@@ -16,7 +16,7 @@ from ..checker.check import check
 from ..checker.divergence import within
 from ..checker.points import Anchored, Dual, Primal
 from ..numerics import scratch
-from ..numerics.linalg import Array, row_blocks
+from ..numerics.linalg import Array, dot, row_blocks
 from ..numerics.sparse import SparseSymmetric
 from ..numerics.symmetric import correlation, scales
 from ..problem.points import LaplacianPoint, Point
@@ -68,11 +68,12 @@ def is_stiff(point: Point) -> bool:
     return point.conditioning > 1e4 * point.p or spread > 4 or point.stiff
 
 
-def anchored(problem: Problem, point: Point) -> Iterator[Anchored]:
+def anchored(problem: Problem, point: Point, enough: float = np.inf) -> Iterator[Anchored]:
     """Z = Θ⁺/t + G for a stiff Laplacian, with G on ever fewer pairs, and at last on none.
 
     G restores equality between resistance and cost, but would be ruinous across a weak cut. There
-    t makes room, at a price linear in the error.
+    t makes room, at a price linear in the error. Each takes the checker two eliminations, so those
+    that are clearly worse than ``enough`` are left out.
     """
     if not (isinstance(point, LaplacianPoint) and point.stiff):
         point = LaplacianPoint(point.matrix, stiff=True)
@@ -84,7 +85,10 @@ def anchored(problem: Problem, point: Point) -> Iterator[Anchored]:
         t = (resistances / costs)[across].max(initial=1) * margin**2
         change = (resistances * margin / t - costs) / 2 * ~across
         anchor = replace(matrix, values=t * matrix.values)
-        yield Anchored(anchor, SparseSymmetric(here.pairs, change, np.zeros(problem.p)))
+        correction = SparseSymmetric(here.pairs, change, np.zeros(problem.p))
+        room = dot(np.abs(here.values) * across, costs - resistances / t)
+        if enough == np.inf or room + within(whitened_norm(anchor, correction)) <= 2 * enough:
+            yield Anchored(anchor, correction)
 
 
 def _distant(problem: Problem, here: Conditions) -> Iterator[Array]:

@@ -12,11 +12,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from ...numerics import linalg, scratch, symmetric
 from ...numerics.linalg import Array, row_blocks
 from ...numerics.sparse import Pairs
-from ...problem.points import Point
+from ...problem.points import LaplacianPoint, Point
+from .parts import block_inverse, tight_parts
 from .sandwich import Sandwich
 
 Operator = Callable[[Array], Array]
@@ -24,9 +26,13 @@ Operator = Callable[[Array], Array]
 STIFFEST = 1e12  # a dimensionless curvature that already pins a pair, and cannot overflow
 _SOFTEST = 1e-2  # keeps the model convex where a cost is not positive
 _SINGLE_LOSS = 300  # the cancellation that leaves single precision two of its seven digits
+_DOUBLE_LOSS = 1e5  # and the one that leaves double precision six
 _FAINT = 1e-8  # lost in single precision's rounding, but far above its slow subnormal numbers
 _COUPLED = 4.5  # pairs for each node from which Woodbury saves more products than it costs
 _DAMPING = 0.7  # of the coupling at a node, which the rank-p model overstates
+_WEAK = 100  # conditioning for each node that suggests weak cuts: hubs alone give under ten
+_PARALLEL = 0.1  # nearly parallel pairs for each node from which blocks save more than they cost
+_REACH = 3  # the multiple of a typical weight by which a step may move along a flat direction
 _MOST_SHARED = 0.8  # of a pair's curvature, so that the diagonal part stays definite
 
 
@@ -52,6 +58,10 @@ class Hessian(ABC):
         """Nearly the inverse of H + diag(added) on the coordinates where ``free`` is one."""
         reciprocal = free / (self.diagonal + added)
         return lambda residual: residual * reciprocal
+
+    def damping(self, gradient: Array) -> float:
+        """Curvature to add, so that a step along flat directions stays near the box."""
+        return 0.0
 
     def gradient_shift(self) -> Array | float:
         """What the best move of Θ's diagonal alone would add to the gradient."""
@@ -143,19 +153,44 @@ class LaplacianHessian(Hessian):
         self._stretch = np.sqrt(self.diagonal)
 
     @cached_property
+    def _cancellation(self) -> Array:
+        """A product takes second differences of WVW, and loses this ratio squared."""
+        assert isinstance(self._point, LaplacianPoint)
+        far = self._point.to_ground
+        return (far[self._pairs.rows] + far[self._pairs.cols]) / self._resistance
+
+    @cached_property
     def _factors(self) -> tuple[Sandwich, Array, Array, Array]:
         W, i, j = self._point.inverse, self._pairs.rows, self._pairs.cols
         if not W.diagonal().any():  # −R/2, to be grounded
             row = W[self._point.matrix.diagonal.argmax()]
             W = W - (row[:, None] + row)
-        # A product takes second differences of WVW, and loses this ratio squared.
-        cancellation = ((W.diagonal()[i] + W.diagonal()[j]) / self._resistance).max(initial=0)
-        single = not self._careful and cancellation < _SINGLE_LOSS
+        cancellation = self._cancellation.max(initial=0)
+        single = not self._careful and cancellation < _SINGLE_LOSS and self._parts is None
         W, s = _normalised(W, np.float32 if single else float)
         unit = self._stretch / self._resistance
         return Sandwich(W, self._pairs), s[i] ** 2 * unit, s[j] ** 2 * unit, s[i] * s[j] * unit
 
+    @cached_property
+    def _potentials(self) -> tuple[Array, Array]:
+        """The pairs that cancellation would ruin, and Wb for each."""
+        W, tight = self._point.inverse, np.flatnonzero(self._cancellation > _DOUBLE_LOSS)
+        return tight, W[self._pairs.rows[tight]] - W[self._pairs.cols[tight]]
+
     def __call__(self, u: Array) -> Array:
+        (tight, P), pairs = self._potentials, self._pairs
+        if not tight.size:
+            return self._product(u)
+        unit, loose = self._stretch / self._resistance, self._cancellation <= _DOUBLE_LOSS
+        v = unit * u
+        M = linalg.gemm(P.T, P * v[tight, None])
+        ends = M.diagonal()[pairs.rows] + M.diagonal()[pairs.cols]
+        result = self._product(u * loose) + unit * (ends - 2 * pairs.of(M))
+        V = pairs.fill(np.zeros_like(M), -v, pairs.node_sums(v))
+        result[tight] = unit[tight] * np.vecdot(linalg.gemm(P, V), P)
+        return result
+
+    def _product(self, u: Array) -> Array:
         sandwich, first, second, cross = self._factors
         pairs = self._pairs
         left = sandwich.left(cross * u, -pairs.node_sums(first * u, second * u))
@@ -169,6 +204,8 @@ class LaplacianHessian(Hessian):
 
         That makes H a diagonal plus a term of rank p, which Woodbury's identity inverts.
         """
+        if self._parts is not None and free.any():
+            return self._by_parts(self._parts, free, added)
         pairs = self._pairs
         if free.sum() < _COUPLED * pairs.p and not self._careful:
             return super().preconditioner(free, added)
@@ -187,6 +224,50 @@ class LaplacianHessian(Hessian):
             u = residual * reciprocal
             y = linalg.cholesky_solve(factor, pairs.node_sums(a * u, b * u).astype(dtype))
             return u - reciprocal * (a * y[pairs.rows] + b * y[pairs.cols])
+
+        return solve
+
+    @cached_property
+    def _parts(self) -> Array | None:
+        """Each node's part, if many pairs are nearly parallel to others."""
+        pairs = self._pairs
+        weak = self._point.conditioning > _WEAK * pairs.p and len(pairs) > _COUPLED * pairs.p
+        if not (weak or self._careful):
+            return None
+        part = tight_parts(pairs, self._resistance)
+        i, j = part[pairs.rows], part[pairs.cols]
+        repeats = np.count_nonzero(i != j) - len(Pairs.between(pairs.p, i[i != j], j[i != j]))
+        return part if repeats > _PARALLEL * pairs.p else None
+
+    def damping(self, gradient: Array) -> float:
+        if self._parts is None:
+            return 0.0
+        # A weight times its resistance is about p over the number of pairs.
+        leverage = self._pairs.p / len(gradient)
+        return min(float(np.sqrt(np.mean(gradient**2))) / (_REACH * leverage), 1.0)
+
+    def _by_parts(self, part: Array, free: Array, added: Array | float) -> Operator:
+        """The same with blocks for the diagonal, and with pairs across a cut ending at parts."""
+        pairs, m, p = self._pairs, len(self._pairs), self._pairs.p
+        ends = np.array([pairs.rows, pairs.cols])
+        across = part[pairs.rows] != part[pairs.cols]
+        ends = np.where(across, p + np.sort(part[ends], axis=0), ends)
+        ends = np.unique(ends, return_inverse=True)[1].reshape(2, m)
+        degrees = np.bincount(ends.ravel(), np.tile(-self._point.matrix.at(pairs), 2))
+        shares = _DAMPING / (degrees[ends] * self._resistance).clip(min=_DAMPING)
+        shares /= np.sqrt(np.maximum((shares**2).sum(axis=0) / _MOST_SHARED, 1))
+        unit = np.sqrt(1 - (shares**2).sum(axis=0)) * self._stretch / self._resistance
+        members, keys = np.flatnonzero(free), ends[0] * 2 * p + ends[1]
+        inverse = block_inverse(self._point.inverse, pairs, members, keys, unit, added + 0 * unit)
+        cells = (shares * self._stretch).T.ravel(), ends.T.ravel(), 2 * np.arange(m + 1)
+        U = sp.csr_array(cells)
+        coupled = inverse @ U
+        core = (U.T @ coupled).toarray() + np.eye(U.shape[1])
+        factor = symmetric.jittered_cholesky(core.copy)
+
+        def solve(residual: Array) -> Array:
+            u = inverse @ residual
+            return u - coupled @ linalg.cholesky_solve(factor, U.T @ u)
 
         return solve
 

@@ -97,7 +97,7 @@ def _offer_if_close(
     if gap <= run.enough:
         yield Primal([point.matrix]), Dual([duals.Nearest(whole)])
     elif here.guess < min(_SETTLED * problem.p, gap / _INFLATED) and duals.is_stiff(point):
-        for slack in duals.anchored(problem, point):
+        for slack in duals.anchored(problem, point, run.enough):
             yield Primal([point.matrix]), Dual([slack])
     return min(gap, 1.0)
 
@@ -159,7 +159,7 @@ def _newton_step(here: Conditions, effort: Effort, accuracy: float, run: Run) ->
     gradient = share * (here.signs * here.slopes - here.slack) / scale
     model = quadratic.Quadratic(
         hessian,
-        share * _curvature(here) / scale**2,
+        share * _curvature(here) / scale**2 + hessian.damping(here.gradient / scale),
         gradient + hessian.gradient_shift(),
         (lower - here.values) * scale,
         (upper - here.values) * scale,

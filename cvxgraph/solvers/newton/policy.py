@@ -12,6 +12,7 @@ _VIOLATORS = 6  # added for each variable at first: more would mostly be dropped
 _NEARLY_ALL = 0.8  # if this share of them stays, the answer is dense and they come too slowly
 _LOOSEST = 0.3  # relative error of a step: any more, and the saved products cost extra steps
 _MARGIN = 0.3  # the last step aims this far inside the error allowed, so that it is the last
+_NEAR_GUESS = 10  # the factor by which a well-conditioned gap may exceed the guess
 _SLOW = 20, 80  # steps after which to take more care: a well-conditioned problem needs about ten
 _QUICK_TO_FACTORISE = 500  # pairs whose Hessian costs less to factorise than a careful iteration
 _WORTHWHILE = 1e-3  # of the aim: the least gain that counts as progress
@@ -58,7 +59,9 @@ class Policy:
         p, gap = here.problem.p, max(gap, np.finfo(float).tiny)
         # With few pairs a product is cheap beside an inversion, and quadratic convergence pays.
         order = 0.5 if len(here.pairs) < 2 * p else 0.25
-        return min(max((gap / p) ** order, _MARGIN * self.enough**0.5 / gap**0.5), _LOOSEST)
+        # A gap far above the guess is the dual point's doing, and only accurate steps close it.
+        error = min(gap, _NEAR_GUESS * here.guess) / p
+        return min(max(error**order, _MARGIN * self.enough**0.5 / gap**0.5), _LOOSEST)
 
     def grow(self, here: Conditions, values: Array) -> None:
         """After a whole step to these values, add violators faster if nearly all have stayed."""

@@ -53,7 +53,7 @@ def iterate(
     """Conjugate gradients on the free coordinates, fixing those that leave the box.
 
     Returns a descent step, and whether it met the relative ``accuracy`` within ``budget``
-    products. A fixed coordinate stays so: the next Newton step can free it.
+    products. A fixed coordinate stays so if the rest descend: the next step can free it.
     """
     u, residual, value = np.zeros_like(model.gradient), -model.gradient, 0.0
     free, best, lowest = model.movable(u, residual), None, 0.0
@@ -83,8 +83,11 @@ def iterate(
 
         if done and loss <= negligible and value + loss < 0 and dot(model.gradient, clipped) < 0:
             return clipped, True
-        if done and not loss:
-            break
+        if done and not loss:  # too many were fixed, and no descent is left among the others
+            if not (model.movable(u, residual) & ~free).any():
+                break
+            free = model.movable(u, residual)
+            continue
         free, u, unclipped = free & (clipped == u), clipped, value
         if loss:
             residual = -model.gradient - model.multiply(u)

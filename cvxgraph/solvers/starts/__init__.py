@@ -21,7 +21,9 @@ def start(problem: Problem, warm: Point | None = None) -> Point:
             warm = points.point(problem, matrix.pairs, values, matrix.diagonal)
         if warm.objective(problem) < np.inf:
             # Rebalancing brings a Laplacian to scale, and edge by edge.
-            return warm if problem.structure == LAPLACIAN else _best_multiple(problem, warm)
+            if problem.structure == LAPLACIAN:
+                return laplacian.across_cuts(problem, warm) or warm
+            return _best_multiple(problem, warm)
     return (laplacian if problem.structure == LAPLACIAN else precision).start(problem)
 
 

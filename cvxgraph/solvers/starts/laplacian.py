@@ -1,6 +1,7 @@
 """Where a Laplacian solve begins."""
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from ...numerics import scratch
 from ...numerics.assembly import merge
@@ -10,11 +11,15 @@ from ...problem.points import LaplacianPoint, Point
 from ...problem.problem import Problem
 from ...problem.structures import LAPLACIAN
 from ...problem.units import typical_entry
+from ...problem.weights import weighted
+from .precision import graph
 
 _NEIGHBOURS = 6  # for each node: as many as a Newton step would add
 _NEIGHBOUR_SHARE = 0.3  # of a tree edge's weight, for an edge that closes a cycle
 _TIE = 1 + 1e-6  # a resistance this close to its cost differs only by rounding
 _OVERSHOOT = 4  # weight times marginal cost, which is 1 at the optimum: Newton mends this much
+_CHEAP = 0.3  # of an absent pair's cost: an edge that costs less holds a part together
+_MANY_PARTS = 10  # the pairs between fewer come in with one step's violators
 _MOST_HALVINGS = 200  # ends the search if a slope is infinite
 
 
@@ -40,6 +45,31 @@ def start(problem: Problem) -> Point:
     shares *= len(tree) / shares.sum()
     edge_weights = shares * _bridge_weights(problem, pairs, pairs.of(costs))
     return LaplacianPoint(LAPLACIAN.matrix(pairs, -edge_weights))
+
+
+def across_cuts(problem: Problem, warm: Point) -> Point | None:
+    """A start for a round whose weights charge some cuts about as much as any absent pair.
+
+    Every pair across them then costs nearly the same, so the answer joins each part to every other
+    one. Newton's method would need many steps to gather so many edges.
+    """
+    weights, matrix, p = problem.weights, warm.matrix, problem.p
+    if weights.matrix is not None or problem.mask is not None or not problem.penalty.linear:
+        return None
+    absent = weighted(weights.elsewhere, problem.penalty.slope_at_zero)
+    costs = problem.slopes(matrix.pairs, matrix.magnitudes) - matrix.pairs.of(problem.data)
+    cheap = costs < _CHEAP * absent
+    if cheap.all() or not -problem.data.min() < _CHEAP * absent < np.inf or costs.min() <= 0:
+        return None
+    inside = matrix.pairs[cheap]
+    count, part = connected_components(graph(inside, np.ones(len(inside))), directed=False)
+    if count < _MANY_PARTS:
+        return None
+    first, links = np.unique(part, return_index=True)[1], Pairs.all(count)
+    pairs, order = merge(inside, Pairs.between(p, first[links.rows], first[links.cols]))
+    own = matrix.values * (warm.scale_at(matrix.pairs) / costs)
+    values = np.concatenate([own[cheap], np.full(len(links), -2 / count / absent)])[order]
+    return LaplacianPoint(LAPLACIAN.matrix(pairs, problem.clip(values)))
 
 
 def _bridge_weights(problem: Problem, pairs: Pairs, costs: Array) -> Array:
