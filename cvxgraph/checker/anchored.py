@@ -10,7 +10,7 @@ from ..numerics.sparse import Pairs, SparseSymmetric
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
 from . import rounding
-from .divergence import product, within
+from .divergence import products, within
 from .points import Anchored
 from .slackness import slackness
 
@@ -54,7 +54,7 @@ def whitened_norm(theta: SparseSymmetric, G: SparseSymmetric, zeros: Any = np.ze
     if p > 128 and 5 * dot(_row_counts(theta), _row_counts(G)) < p * p:  # ΘG is sparse too
         square = (sparse := theta.csr() @ G.csr()).multiply(sparse.T).sum()
     else:
-        square = np.einsum("ij,ji->", dense := product(theta, G.dense(zeros)), dense)
+        square = np.einsum("ij,ji->", M := next(products(theta, G.dense(zeros), [np.s_[:]])), M)
     entries, ends = G.values * root[G.pairs.rows] * root[G.pairs.cols], G.diagonal * theta.diagonal
     size = 2 * dot(entries, entries) + dot(ends, ends)
     return float(np.sqrt(max(square, 0) + rounding.of_trace(p, size)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from ..numerics.linalg import Array, cholesky, dot, gemm, log_determinant, row_blocks
+from ..numerics.linalg import Array, cholesky, dot, gemm, log_determinant
 from ..numerics.sparse import SparseSymmetric
 from . import rounding
 
@@ -24,9 +24,10 @@ def within(delta: float) -> float:
     return float(-delta - np.log1p(-delta)) if delta < 1 else np.inf
 
 
-def product(theta: SparseSymmetric, Z: Array) -> Array:
+def products(theta: SparseSymmetric, Z: Array, bands: list[slice]) -> Iterator[Array]:
     p = len(Z)  # BLAS does some twenty multiplications in the time that indexing does one
-    return theta.csr() @ Z if p > 128 and 20 * len(theta.pairs) < p * p else gemm(theta.dense(), Z)
+    left = theta.csr() if (sparse := p > 128 and 20 * len(theta.pairs) < p * p) else theta.dense()
+    return (left[rows] @ Z if sparse else gemm(left[rows], Z) for rows in bands)
 
 
 def divergences(theta: SparseSymmetric, Z: Array) -> Iterator[Divergence]:
@@ -34,13 +35,13 @@ def divergences(theta: SparseSymmetric, Z: Array) -> Iterator[Divergence]:
     p, size = len(Z), dot(theta.diagonal, np.abs(Z.diagonal()))
     noise = rounding.of_sum(p, size)
 
-    # Near the optimum: ‖μ − 1‖² = tr(E²), with E = ΘZ − I.
-    E, trace, square = product(theta, Z), 0.0, 0.0
-    E.reshape(-1)[:: p + 1] -= 1
-    for rows in row_blocks(p):
-        trace += dot(E[rows], E[:, rows].T)
-        square += dot(np.vecdot(E[rows] * theta.diagonal, E[rows]), 1 / theta.diagonal[rows])
-    del E
+    # Near the optimum: ‖μ − 1‖² = tr(E²), with E = ΘZ − I. A tile is kept until its mirror comes.
+    bands, tiles, trace, square = [slice(k, k + 256) for k in range(0, p, 256)], {}, 0.0, 0.0
+    for i, (rows, E) in enumerate(zip(bands, products(theta, Z, bands), strict=True)):
+        E.reshape(-1)[rows.start :: p + 1] -= 1
+        tiles.update({(j, i): E[:, bands[j]].T.copy() for j in range(i, len(bands))})
+        trace += sum((1 + (j < i)) * dot(E[:, bands[j]], tiles.pop((i, j))) for j in range(i + 1))
+        square += dot(np.einsum("ij,ij,j->i", E, E, theta.diagonal), 1 / theta.diagonal[rows])
     delta = float(np.sqrt(abs(trace) + 2 * np.sqrt(square) * noise + np.square(noise)))
     yield Divergence(within(delta), trace / 2 / (1 + delta), noise / max(1 - delta, 1e-300))
 
