@@ -12,6 +12,7 @@ from .. import progress
 from ..checker.certificate import Certificate
 from ..checker.check import check
 from ..errors import NoFeasiblePointError
+from ..numerics import threads
 from ..problem import existence, points
 from ..problem.penalties import L1
 from ..problem.points import Point
@@ -51,7 +52,7 @@ def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tu
     if problem.plain and isinstance(warm, Offer):
         warm = points.at(problem, warm.matrix)
 
-    with progress.bar(f"{settings.method} solve") as advance:
+    with progress.bar(f"{settings.method} solve") as advance, threads.suited_to(problem.p):
         run = Run(problem, settings, advance)
         certificate = _best_offer(method(problem, warm, run), run)
     if not certificate.passed:

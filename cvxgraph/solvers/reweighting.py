@@ -11,6 +11,7 @@ import numpy as np
 from ..checker.certificate import Certificate
 from ..checker.check import check
 from ..checker.points import Dual
+from ..numerics import threads
 from ..numerics.sparse import SparseSymmetric
 from ..problem.penalties import L1
 from ..problem.points import Point
@@ -66,7 +67,8 @@ def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tu
         history.append(Step(len(history), seconds, objective, problem, matrix))
         if len(done) >= _MOST_ROUNDS or _looks_stationary(problem, start, settings.tol):
             break
-    certificate = _judge(problem, last, settings.tol)
+    with threads.suited_to(problem.p):
+        certificate = _judge(problem, last, settings.tol)
     if not certificate.passed and (dual := result.certificate.dual_point):
         # If Θ is ill conditioned, the last round's dual point beats any built from Θ alone.
         found = check(problem, done[-1].offer.primal, dual, settings.tol)
@@ -78,10 +80,11 @@ def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tu
 
 
 def _looks_stationary(problem: Problem, start: Start, tol: float) -> bool:
-    if isinstance(start, Point) and not duals.is_stiff(start):
-        here = Conditions(problem.tangent(start.matrix), start)
-        return duals.nearest_gap(here) <= 0.9 * tol * problem.p
-    return _judge(problem, start, tol).passed
+    with threads.suited_to(problem.p):
+        if isinstance(start, Point) and not duals.is_stiff(start):
+            here = Conditions(problem.tangent(start.matrix), start)
+            return duals.nearest_gap(here) <= 0.9 * tol * problem.p
+        return _judge(problem, start, tol).passed
 
 
 def _judge(problem: Problem, start: Start, tol: float) -> Certificate:
