@@ -3,11 +3,13 @@
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.linalg
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import cvxgraph as cg
 from instances import (
@@ -17,7 +19,9 @@ from instances import (
     laplacian_covariance,
     near,
     observations,
+    off,
     optimal,
+    precision_objective,
     symmetric,
 )
 
@@ -121,6 +125,68 @@ def test_the_peak_is_below_eight_matrices(solve):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak + S.nbytes < 8 * S.nbytes
+
+
+def sparse_correlation(p, n=400):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((p, n))
+    for j in range(1, p):
+        X[j] += 0.4 * X[j - 1] - 0.3 * X[rng.integers(j)]
+    return np.corrcoef(X)
+
+
+@pytest.mark.parametrize("kind", ["lasso", "weights", "mask", "bound", "m-matrix", "units"])
+def test_sweeps_invert_nothing_and_can_give_their_dual_again(kind, monkeypatch):
+    p = 300
+    S, gamma, weights, mask = sparse_correlation(p), 0.15, 1 - np.eye(p), np.ones((p, p), bool)
+    if kind == "weights":
+        weights = symmetric(p, low=0.8)
+    elif kind == "mask":
+        gamma, mask = 0, np.abs(np.subtract.outer(range(p), range(p))) < 3
+    elif kind == "units":
+        S, gamma = 1e-40 * S * np.outer(*[np.linspace(0.7, 1.3, p)] * 2), 1e-40 * gamma
+    structure = "m-matrix" if kind == "m-matrix" else "precision"
+    bound = 0.2 if kind == "bound" else np.inf
+    problem = cg.Problem(S, structure, cg.L1(gamma, weights), bound=bound, mask=mask)
+    with monkeypatch.context() as patch:
+        patch.delattr("cvxgraph.numerics.symmetric.invert")
+        result = optimal(cg.solve(problem, tol=1e-8))
+        slack = (Z := result.certificate.dual) - S
+    theta = result.precision
+    value = precision_objective(S, theta, 0) + gamma * np.abs(weights * theta).sum()
+    push = -slack if kind == "m-matrix" else np.abs(slack)
+    excess = (push - gamma * weights).clip(min=0) * mask
+    assert kind == "bound" or excess.max() <= 1e-15 * S.max()
+    lower = np.log(np.linalg.eigvalsh(Z)).sum() + p - (kind == "bound") * 0.2 * excess.sum()
+    assert -1e-9 <= value - lower <= 1e-8 * p
+    assert result.history[-1].objective == pytest.approx(value)
+    assert (np.abs(off(theta)).max() == 0.2) == (kind == "bound")
+
+
+def test_newton_goes_on_where_sweeps_stop():
+    S = sparse_correlation(300)
+    rough, fine = optimal(cg.glasso(S, 0.15)), optimal(cg.glasso(S, 0.15, tol=1e-15))
+    assert near(rough.precision, fine.precision, rough.certificate.distance + 1e-7)
+    assert cg.glasso(S, 0.15, warm_start=fine).iterations == 0
+    S[0, 1] = S[1, 0] = 1.2
+    with pytest.raises(cg.NoSolutionError, match="0 and 1"):
+        cg.glasso(S, 0.15)
+
+
+def test_a_sparse_lasso_peaks_below_four_matrices():
+    S = sparse_correlation(3000)
+    tracemalloc.start()
+    optimal(cg.glasso(S, 0.18))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak + S.nbytes < 4 * S.nbytes
+
+
+def test_overlapping_solves_leave_the_threads_as_they_were():
+    with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
+        before = threadpool_info()
+        list(pool.map(cg.mle, [laplacian_covariance(p) for p in (40, 80, 60, 50)]))
+        assert threadpool_info() == before
 
 
 def test_crosscheck_runs_every_method_and_the_dual(capsys):

@@ -20,9 +20,9 @@ def require(size: float, work: str, remedy: str) -> None:
 
 
 def require_order(p: int) -> None:
-    """Raise unless a fast solve with p variables fits: eight p × p float64 arrays."""
+    """Raise unless the leanest solve with p variables fits: four p × p float64 arrays."""
     require(
-        64.0 * p * p,
+        32.0 * p * p,
         f"A problem with {p:,} variables",
         "Variables are columns: if yours are rows, transpose the data.",
     )

@@ -70,7 +70,7 @@ class Step:
 
     iteration: int
     seconds: float
-    objective: float
+    known_objective: float | None
     problem: Problem
     matrix: SparseSymmetric | None
     known: tuple[float, float] | None = None  # the gap and lower bound, if already judged
@@ -81,6 +81,13 @@ class Step:
             return self.known or (np.inf, -np.inf)
         certificate = duals.judge(self.problem, points.at(self.problem, self.matrix), 1e-8, 0.0)
         return certificate.gap, certificate.lower_bound
+
+    @cached_property
+    def objective(self) -> float:
+        if self.known_objective is not None:
+            return self.known_objective
+        assert self.matrix is not None
+        return points.at(self.problem, self.matrix).objective(self.problem)
 
     @property
     def gap(self) -> float:
@@ -119,7 +126,7 @@ class Run:
         self,
         iteration: int,
         point: Point | None,
-        objective: float,
+        objective: float | None,
         known: tuple[float, float] | None = None,
     ) -> None:
         """Keep each of the first hundred iterates, then ever fewer, and always the latest."""
@@ -130,7 +137,8 @@ class Run:
         seconds, self.point = time.perf_counter() - self.began, point or self.point
         matrix = point.matrix if point else None
         self.history.append(Step(iteration, seconds, objective, self.problem, matrix, known))
-        self.advance(f"objective {objective:.8g}")
+        if objective is not None:
+            self.advance(f"objective {objective:.8g}")
 
     def must_stop(self, iteration: int, default_limit: int) -> bool:
         limit = default_limit if self.settings.max_iter is None else self.settings.max_iter

@@ -18,23 +18,29 @@ from ...problem.structures import LAPLACIAN
 from .. import duals
 from ..run import Offers, Run, Step
 from ..scan import thresholded, violators
-from ..starts.precision import graph
+from ..starts.precision import graph, has_closed_form
+from ..sweeps import loop as sweeps
 from . import loop
 
 _SMALLEST = 128  # order at which splitting saves more than finding the blocks costs
+_FLAT = 1e-4  # relative slope left by a solve at the default tolerance, its square root
 _BATCH = 64  # below this order a solve costs mostly interpreter time, so blocks are pooled
 _WORTH_SPLITTING = 0.95  # the largest block's share, above which copying it costs the saving
+_WORTH_SWEEPING = 0.75  # the same for sweeps, where a larger copy would also be the peak of memory
 
 
 def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
-    """Newton's method on each block, their offers joined."""
-    groups = split(problem)
+    """The fast path on each block, their offers joined."""
+    links = sweeps.links(problem)
+    groups = split(problem) if links is None else _groups(_components(links), _WORTH_SWEEPING)
     if len(groups) < 2:
-        yield from loop.offers(problem, warm, run)
+        yield from _connected(links, warm, run)
         return
     runs = [Run(problem.restrict(block), run.settings, run.advance) for block in groups]
     streams = [
-        loop.offers(own.problem, warm and points.at(problem, warm.matrix.restrict(block)), own)
+        _connected(
+            sweeps.links(own.problem), warm and points.at(problem, warm.matrix.restrict(block)), own
+        )
         for block, own in zip(groups, runs, strict=True)
     ]
     moving = True
@@ -49,6 +55,24 @@ def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
         yield Primal([matrix]), Dual([Blocks(groups, [dual.slacks[0] for _, dual in pairs])])
 
 
+def _connected(links: Pairs | None, warm: Point | None, run: Run) -> Offers:
+    """Sweeps where they suit, and Newton's method for whatever they leave."""
+    if links is not None and not (has_closed_form(run.problem) or _nearly_solves(warm, run)):
+        warm = (yield from sweeps.offers(links, run)) or warm
+    yield from loop.offers(run.problem, warm, run)
+
+
+def _nearly_solves(warm: Point | None, run: Run) -> bool:
+    """Whether a warm start is so good that Newton's method has a step at most to take.
+
+    The objective is flat along a solution's ray. Any change in a penalty that it pays tilts that.
+    """
+    if warm is None:
+        return False
+    problem, cost = run.problem, run.problem.cost(warm.matrix)
+    return cost > problem.fit(warm.matrix) and abs(cost / problem.p - 1) < _FLAT
+
+
 def _resume(stream: Offers, run: Run) -> tuple[Primal, Dual] | None:
     run.began = time.perf_counter() - (run.history[-1].seconds if run.history else 0)
     return next(stream, None)
@@ -61,7 +85,7 @@ def _last_word(run: Run) -> tuple[Any, Any]:
 
 
 def split(problem: Problem) -> list[Array]:
-    """Groups of variables between which the solution is zero, with the small ones pooled."""
+    """Groups of variables between which the solution is zero."""
     everything = [np.arange(problem.p)]
     if problem.structure == LAPLACIAN or problem.p <= _SMALLEST:
         return everything
@@ -69,12 +93,22 @@ def split(problem: Problem) -> list[Array]:
     while not complete:
         found, complete = thresholded(problem, links)
         links = merge(links, found)[0]
-        component = connected_components(graph(links, np.ones(len(links))), directed=False)[1]
-        sizes = np.bincount(component)
-        if sizes.max() > _WORTH_SPLITTING * problem.p:
+        if len(groups := _groups(component := _components(links), _WORTH_SPLITTING)) < 2:
             return everything
         if not complete:
             complete = _isolated(problem, component)
+    return groups
+
+
+def _components(links: Pairs) -> Array:
+    return connected_components(graph(links, np.ones(len(links))), directed=False)[1]
+
+
+def _groups(component: Array, worth: float) -> list[Array]:
+    """The components with the small ones pooled, or all together if one has over this share."""
+    sizes = np.bincount(component)
+    if sizes.max() > worth * component.size:
+        return [np.arange(component.size)]
     pooled = np.cumsum(sizes * (sizes < _BATCH)) // _BATCH
     group = np.where(sizes < _BATCH, pooled, -1 - np.arange(sizes.size))[component]
     return [np.flatnonzero(group == label) for label in np.unique(group)]
@@ -98,11 +132,12 @@ def _joined(problem: Problem, groups: Sequence[Array], runs: Sequence[Run]) -> l
     history, kept = [], [[step for step in run.history if step.matrix] for run in runs]
     for k in range(max(map(len, kept))):
         steps = [own[min(k, len(own) - 1)] for own in kept]
+        objectives = [step.known_objective for step in steps]
         history.append(
             Step(
                 max(step.iteration for step in steps),
                 sum(step.seconds for step in steps),
-                between + sum(step.objective for step in steps),
+                None if None in objectives else between + sum(filter(None, objectives)),
                 problem,
                 block_diagonal(groups, [step.matrix for step in steps if step.matrix]),
             )

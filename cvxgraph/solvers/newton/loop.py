@@ -34,6 +34,7 @@ _MOST_STEPS = 500
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
 _DENSE_LIMIT = 2500  # the most pairs for which the Hessian is formed: 50 MB
 _TREE_LIKE = 1.2  # pairs for each variable at which that Hessian is no larger than Θ by much
+_BYTES_PER_CELL = 40  # five p × p float64 arrays, beside the data
 _BYTES_PER_PAIR = 900  # in the working arrays of a step
 _NEAR = 10  # the guess can exceed the gap, so look closely within this multiple of the aim
 _SETTLED = 1e-7  # a guess this small for each variable leaves Newton little to gain
@@ -54,6 +55,8 @@ class _Step(NamedTuple):
 
 
 def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
+    work = f"Newton's method with {problem.p:,} variables"
+    memory.require(_BYTES_PER_CELL * problem.p**2, work, "A sparser lasso needs half as much.")
     point = starts.start(problem, warm)
     objective, policy = point.objective(problem), Policy(run.enough)
     may_split = _splitting_may_help(problem)

@@ -1,0 +1,1 @@
+"""Sweeps: block coordinate descent on the dual of a sparse lasso, which inverts nothing."""
