@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...checker.points import Dual, Primal
-from ...numerics.linalg import Array, row_blocks
+from ...numerics.linalg import Array, dot, row_blocks
 from ...numerics.sparse import Pairs, SparseSymmetric
 from ...problem.points import Point
 from ...problem.problem import Problem
@@ -17,7 +17,7 @@ from ..run import Run
 from .descent import Descent
 
 _SMALLEST = 250  # below this order an inversion costs less than a sweep's interpreter time
-_CROWDED = 4  # Σ degree² over p² at which the small solves cost as much as Newton's inversions
+_CROWDED = 2.5  # Σ degree² over p², times the coupling, at which Newton's inversions cost less
 _UNEVEN = 2  # how much more crowded than the whole the first rows may be
 _RANGE = 1e8  # of the variances, so that products stay far inside float32's range
 _MOST_SWEEPS = 100  # a safeguard: a handful is usual
@@ -43,7 +43,17 @@ def links(problem: Problem) -> Pairs | None:
             return None
         found.append(cells + rows.start * p)
     keys = np.concatenate(found)
-    return Pairs(p, keys[keys // p < keys % p])
+    pairs = Pairs(p, keys[keys // p < keys % p])
+    return pairs if crowding * _coupling(problem, pairs) <= _CROWDED * p * p else None
+
+
+def _coupling(problem: Problem, pairs: Pairs) -> float:
+    """About the largest eigenvalue of the shrunk correlations' magnitudes. It slows the sweeps."""
+    deviations = np.sqrt(problem.S.diagonal())
+    shrunk = np.abs(pairs.of(problem.S)) - problem.slopes(pairs, np.zeros(len(pairs)))
+    shrunk /= deviations[pairs.rows] * deviations[pairs.cols]
+    sums = pairs.node_sums(shrunk)
+    return 2 * dot(shrunk, sums[pairs.rows] * sums[pairs.cols]) / (dot(sums, sums) or 1)
 
 
 class Swept:
