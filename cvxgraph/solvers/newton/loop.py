@@ -75,7 +75,9 @@ def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
         existence.require_bounded(problem, point.matrix, margin=_SINGULAR)
         if run.must_stop(iteration, _MOST_STEPS):
             return
-        if policy.struggling and may_split:
+        # On a small support that has settled, factorising the Hessian ends the solve sooner.
+        settled = here.values.all() and len(here.pairs) <= _DENSE_LIMIT
+        if may_split and (policy.stalled or (policy.struggling and not settled)):
             may_split = False
             require_progress_possible(problem, point)
             with suppress(TooLargeError):  # it needs far more memory, and Newton can go on
