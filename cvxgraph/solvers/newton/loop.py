@@ -101,7 +101,9 @@ def _offer_if_close(
     gap = duals.nearest_gap(whole) if policy.careful else whole.likely_gap
     if gap <= run.enough:
         yield Primal([point.matrix]), Dual([duals.Nearest(whole)])
-    elif here.guess < min(_SETTLED * problem.p, gap / _INFLATED) and duals.is_stiff(point):
+    refused = gap <= run.enough  # or the checker would not have come back for more
+    inflated = here.guess < min(_SETTLED * problem.p, gap / _INFLATED)
+    if (refused or inflated) and duals.is_stiff(point):
         for slack in duals.anchored(problem, point, run.enough):
             yield Primal([point.matrix]), Dual([slack])
     return min(gap, 1.0)
