@@ -13,8 +13,7 @@ from ...numerics.sparse import Pairs
 from ..starts.precision import graph
 
 _TIGHT = 0.1  # of the largest resistance: pairs that differ by such an edge are nearly parallel
-_LARGEST = 512  # pairs in a block, beyond which inverting it costs more than many products
-_MOST_CELLS = 2**23  # in all blocks together: about 0.4 GB while they are assembled
+_LARGEST = 32  # pairs in a block: inverting larger ones costs more than the products they save
 _RIDGE = 1e-11  # relative curvature that the rounding of a product hides
 
 
@@ -31,7 +30,7 @@ def block_inverse(
     members = members[keys[members].argsort(kind="stable")]
     starts = np.flatnonzero(np.diff(keys[members], prepend=-1))
     place = np.arange(members.size) - starts.repeat(np.diff(starts, append=members.size))
-    starts = np.flatnonzero(place % np.clip(_MOST_CELLS // members.size, 1, _LARGEST) == 0)
+    starts = np.flatnonzero(place % _LARGEST == 0)
     sizes, found = np.diff(starts, append=members.size), []
     for size in np.unique(sizes):
         own = np.arange(size)
