@@ -45,6 +45,19 @@ class Path(Tabular):
 
         return plots.path(self, **options)
 
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        records = []
+        for point in self.points:
+            cells: dict[str, Any] = {"verdict": "no solution"}
+            if (result := point.result) is not None:
+                found = result.certificate
+                cells = {"edges": result.edge_count, "objective": found.objective}
+                cells |= {"gap": found.gap, "verdict": found.verdict}
+            records.append(point.parameters | cells)
+        return pd.DataFrame(records, columns=self.rows()[0])
+
     def rows(self) -> list[list[str]]:
         rows = [[*self.points[0].parameters, "edges", "objective", "gap", "verdict"]]
         for point in self.points:

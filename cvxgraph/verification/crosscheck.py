@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +14,14 @@ from ..checker.explicit import from_matrices
 from ..display import Tabular
 from ..errors import NoFeasiblePointError, NoSolutionError
 from ..numerics.linalg import Array
-from ..problem import inputs
+from ..problem import inputs, scaling
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN, PRECISION
 from ..solvers import conic, programs
 from ..solvers.result import Result
 from ..solvers.run import Settings
 from ..solvers.solve import attempt, require_problem
+from .certify import certify
 
 # The largest p at which each takes seconds.
 _SIZES = {"fast": np.inf, "pgd": 500, "scs": 100, "clarabel": 40, "dual": 100}
@@ -42,6 +45,7 @@ class Crosscheck(Tabular):
     entries: list[Entry]
     skipped: dict[str, str]  # the reason for each method that was not run
     consistent: bool  # no objective lies below another method's lower bound
+    errors: dict[str, str] = field(default_factory=dict)  # what each failed solver raised
 
     @property
     def failure(self) -> str:
@@ -56,6 +60,11 @@ class Crosscheck(Tabular):
     def passed(self) -> bool:
         return not self.failure
 
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(self.entries)
+
     def rows(self) -> list[list[str]]:
         rows = [["method", "verdict", "objective", "gap", "distance", "seconds"]]
         for e in self.entries:
@@ -65,19 +74,32 @@ class Crosscheck(Tabular):
 
     def notes(self) -> list[str]:
         notes = [f"{method} was skipped: {reason}" for method, reason in self.skipped.items()]
+        notes += [f"{method} failed: {error}" for method, error in self.errors.items()]
         return [*notes, "passed" if self.passed else f"FAILED: {self.failure}"]
 
 
 def crosscheck(
-    problem: Problem, tol: float = 1e-6, *, time_limit: float = 60, show: bool = True
+    problem: Problem,
+    tol: float = 1e-6,
+    *,
+    solvers: Mapping[str, Callable[[Problem], Any]] | None = None,
+    time_limit: float = 60,
+    show: bool = True,
 ) -> Crosscheck:
     """Solve by every method that fits the size, and the dual program by SCS. Prints the table.
 
     ``time_limit`` is for each method. The dual's objective is its certified lower bound. Where no
     reference program fits, the stand-alone checker gives the second opinion, as "referee".
+    Each of your own ``solvers`` is called on the problem, with no time limit, and its answer is
+    certified. One that raises an exception fails its own row.
     """
     require_problem(problem)
     tol = inputs.number(tol, "tol", positive=True)
+    solvers = {} if solvers is None else solvers
+    if not (isinstance(solvers, Mapping) and all(map(callable, solvers.values()))):
+        raise ValueError("solvers must be a dictionary from names to functions of the problem")
+    if taken := sorted(set(solvers) & {*_SIZES, "referee"}):
+        raise ValueError(f"{taken[0]!r} names a built-in method: give your solver another name")
     entries, skipped, lower, first = [], {}, -np.inf, None
     for method, size in (_SIZES | {"referee": np.inf}).items():
         if method == "referee" and "scs" not in skipped:
@@ -108,11 +130,32 @@ def crosscheck(
         entries.append(replace(entry, seconds=time.perf_counter() - began))
     if not entries:
         raise ValueError(skipped["fast"])
+    errors = {}
+    for name, function in solvers.items():
+        try:
+            entries.append(_theirs(str(name), function, problem, tol, first))
+        except Exception as error:
+            errors[name] = f"{type(error).__name__}: {error}"
+            entries.append(Entry(str(name), "error", np.inf, np.inf, np.inf, np.nan))
     primal = min(e.objective for e in entries if e.method not in ("dual", "referee"))
-    report = Crosscheck(entries, skipped, lower <= primal + 1e-3 * tol * problem.order)
+    report = Crosscheck(entries, skipped, lower <= primal + 1e-3 * tol * problem.order, errors)
     if show:
         print(report)
     return report
+
+
+def _theirs(
+    name: str, solver: Callable[[Problem], Any], problem: Problem, tol: float, first: Result | None
+) -> Entry:
+    began = time.perf_counter()
+    answer = solver(problem)
+    seconds = time.perf_counter() - began
+    found, distance = certify(problem, answer, tol, hints=False), np.inf
+    if found.primal and first and (ours := first.certificate.primal):
+        a, b = (np.array([matrix.dense() for matrix in x.matrices]) for x in (found.primal, ours))
+        factor = scaling.factor(problem)
+        distance = _distance(a / factor, b / factor)
+    return Entry(name, found.verdict, found.objective, found.gap, distance, seconds)
 
 
 def _distance(a: Array, b: Array) -> float:
