@@ -32,19 +32,21 @@ from .solvers.result import Result
 from .solvers.solve import solve
 from .verification.cases import case, cases
 from .verification.certify import certify
+from .verification.comparison import compare
 from .verification.crosscheck import crosscheck
 from .verification.planted import planted
 from .verification.suite import assert_conforms, verify
+from .verification.tracing import trace
 
 __version__ = "0.1.0"
 
 __all__ = [
     "L1", "MCP", "SCAD", "Certificate", "ConvergenceWarning", "ElasticNet", "LogSum",
     "NoFeasiblePointError", "NoSolutionError", "Path", "Penalty", "Problem", "Result", "Selection",
-    "Stability", "TooLargeError", "alpe", "assert_conforms", "case", "cases", "certify",
+    "Stability", "TooLargeError", "alpe", "assert_conforms", "case", "cases", "certify", "compare",
     "covariance", "crosscheck", "decompose", "from_distances", "generators", "glasso", "gle",
     "joint_glasso", "latent_glasso", "load", "m_matrix", "metrics", "mle", "ngl", "offdiagonal",
-    "path", "planted", "problem_for", "select", "solve", "stability", "verify",
+    "path", "planted", "problem_for", "select", "solve", "stability", "trace", "verify",
 ]  # fmt: skip
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any, TypeAlias
 
 import matplotlib.pyplot as plt
@@ -20,6 +21,7 @@ from .problem.structures import LAPLACIAN
 Result: TypeAlias = Any
 Path: TypeAlias = Any
 Report: TypeAlias = Any
+Trace: TypeAlias = Any
 
 BLUE, RED, GREY = "#2b6cb0", "#c53030", "#718096"
 _NAMED = 60  # the most variables whose names are drawn
@@ -188,6 +190,47 @@ def report(verified: Report, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", xlabel="gap per variable", ylim=(len(outcomes) - 0.5, -0.5))
     ax.set_xlim(left=1e-17)
     return ax
+
+
+def trace(traced: Trace, timed: bool = False, ax: Axes | None = None) -> Axes:
+    """Each solver's suboptimality. Crosses along the top mark infeasible iterates."""
+    ax = _axes(ax)
+    for name, gaps in traced.runs.items():
+        x, outside = traced.seconds[name] if timed else np.arange(gaps.size), np.isinf(gaps)
+        shown = np.where(outside, np.nan, gaps.clip(min=traced.resolution))
+        (line,) = ax.plot(x, shown, ".-", markersize=3, label=name)
+        if outside.any():
+            style: Any = {"color": line.get_color(), "transform": ax.get_xaxis_transform()}
+            ax.plot(x[outside], [0.98] * outside.sum(), "x", label=f"{name}: infeasible", **style)
+    ax.axhline(traced.resolution, color=GREY, linestyle=":", label="resolution")
+    ax.set(xlabel="seconds" if timed else "iteration", ylabel="objective − optimum", yscale="log")
+    if not timed:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(frameon=False)
+    return ax
+
+
+def bands(ax: Any, table: Any, x: str, y: str, by: str, **settings: Any) -> None:
+    """One curve for each value of ``by``, in a band of one standard deviation."""
+    for (name, rows), marker in zip(table.groupby(by, sort=False), cycle("os^vDxP"), strict=False):
+        (line,) = ax.plot(rows[x], rows[y], marker=marker, markersize=3.5, label=name)
+        low, high = rows[y] - rows[f"{y}_sd"], rows[y] + rows[f"{y}_sd"]
+        ax.fill_between(rows[x], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    ax.set(**{"xlabel": x, "ylabel": y.replace("_", " ")} | settings)
+    ax.legend(frameon=False, fontsize=8)
+
+
+def comparison(table: Any, x: str, axes: Any = None) -> Any:
+    """Each method's relative error and F-score against the sample size, on two axes."""
+    if axes is None:
+        axes = plt.subplots(1, 2, figsize=(9.6, 3.6), layout="constrained")[1]
+    table, ticks = table.sort_values(x, kind="stable"), table[x].unique()
+    bands(axes[0], table, x, "relative_error", "method", xscale="log")
+    bands(axes[1], table, x, "f_score", "method", xscale="log", ylabel="F-score")
+    for ax in axes:
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        ax.minorticks_off()
+    return axes
 
 
 def draw(result: Result, kind: str, **options: Any) -> Axes:

@@ -11,9 +11,10 @@ from .. import generators, metrics, plots
 from ..files import read_table
 from ..models.named import decompose, glasso
 from ..numerics.linalg import Array
+from ..plots import bands
 from ..problem.covariances import covariance
 from .belief import propagate, walk_summability
-from .harness import Outcome, Records, Setup, bands, certified, panels, summary
+from .harness import Outcome, Records, Setup, certified, panels, summary
 
 SIDE, LAM = 8, 0.2
 
@@ -59,7 +60,7 @@ def _sample_trial(n: int, seed: int) -> Records:
     errors = {name: metrics.relative_error(each, overall) for name, each in estimates.items()}
     return [
         *(
-            {"n": n, "curve": name, "f_score": metrics.f_score(*pair)}
+            {"n": n, "curve": name, "f_score": metrics.f_score(*pair, threshold=0)}
             for name, pair in parts.items()
         ),
         *({"n": n, "curve": name, "relative_error": error} for name, error in errors.items()),

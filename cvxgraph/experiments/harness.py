@@ -55,13 +55,3 @@ def summary(records: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 def panels(count: int, height: float = 3.6) -> Any:
     size = (4.8 * count if count < 3 else 3.6 * count), height
     return plt.subplots(1, count, figsize=size, layout="constrained", squeeze=False)[1][0]
-
-
-def bands(ax: Any, table: pd.DataFrame, x: str, y: str, by: str, **settings: Any) -> None:
-    """One curve for each value of ``by``, in a band of one standard deviation."""
-    for (name, rows), marker in zip(table.groupby(by, sort=False), "os^vDxP", strict=False):
-        (line,) = ax.plot(rows[x], rows[y], marker=marker, markersize=3.5, label=name)
-        low, high = rows[y] - rows[f"{y}_sd"], rows[y] + rows[f"{y}_sd"]
-        ax.fill_between(rows[x], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    ax.set(**{"xlabel": x, "ylabel": y.replace("_", " ")} | settings)
-    ax.legend(frameon=False, fontsize=8)

@@ -9,13 +9,15 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .. import generators, metrics, plots
+from .. import generators, plots
 from ..models.named import alpe, gle, mle
 from ..models.paths import path
 from ..models.selection import select
 from ..numerics.linalg import Array
+from ..plots import bands
 from ..problem.covariances import covariance
-from .harness import Outcome, Records, Setup, bands, certified, panels, summary
+from ..verification.comparison import Source, compare, scores, trial
+from .harness import Outcome, Records, Setup, certified, panels, summary
 
 P = 100
 METHODS = {"ℓ1 GLE": "gle", "NGL-MCP": "mcp", "NGL-SCAD": "scad", "ALPE": "alpe"}
@@ -28,62 +30,46 @@ GRIDS = {
 }
 
 
-def _instance(family: str, n: int, seed: int) -> tuple[Array, Array]:
-    """The true Laplacian and a sample covariance. The mean is known to be zero."""
-    truth = generators.laplacian(generators.graph(family, P, seed))
-    return truth, covariance(generators.sample_lgmrf(truth, n, (seed, n)), center=False)
+def _automatic(S: Array, n: int) -> Any:
+    return select(S, "alpe", n=n, progress=False)
 
 
-def _scores(estimate: Any, truth: Array) -> dict[str, float]:
-    measures = metrics.relative_error, metrics.f_score, metrics.tpr, metrics.fpr
-    return {measure.__name__: measure(certified(estimate), truth) for measure in measures}
+def _compared(setup: Setup, family: str, sizes: list[int], draws: int, **more: Any) -> pd.DataFrame:
+    grids = {name: GRIDS[model] for name, model in METHODS.items()}
+    found = compare(
+        METHODS | more, family, P, ns=sizes, grids=grids, draws=draws,
+        tuning_draws=setup.pick(8, 2), n_jobs=setup.n_jobs,
+    )  # fmt: skip
+    _require_certified(found.uncertified)
+    return found.to_frame()
 
 
-def _trial(family: str, n: int, seed: int, grids: dict[str, Any], automatic: bool) -> Records:
-    (truth, S), records = _instance(family, n, seed), []
-    for method, model in METHODS.items():
-        for point in path(S, model, grids[model], progress=False):
-            records.append({"method": method, **point.parameters, **_scores(point.result, truth)})
-    if automatic:
-        chosen = select(S, "alpe", n=n, progress=False)
-        records.append({"method": AUTOMATIC, **chosen.parameters, **_scores(chosen.result, truth)})
-    return [{"n/p": n / P} | record for record in records]
-
-
-def _tuned(setup: Setup, family: str, sizes: list[int]) -> dict[int, dict[str, list[float]]]:
-    """Each method's λ of least mean error, on realisations other than those reported."""
-    seeds = range(1000, setup.pick(1008, 1002))
-    records = setup.repeat(_trial, product([family], sizes, seeds, [GRIDS], [False]))
-    errors = records.groupby(["n/p", "method", "lam"])["relative_error"].mean()
-    return {n: {m: [errors[n / P, name].idxmin()] for name, m in METHODS.items()} for n in sizes}
+def _require_certified(failures: int) -> None:
+    if failures:
+        raise RuntimeError(f"{failures} of an experiment's solves were not certified")
 
 
 def graphs(setup: Setup) -> Outcome:
     """A tree, and what each method learns from n = 200 observations."""
-    (truth, S), best = _instance("tree", 200, 0), _tuned(setup, "tree", [200])[200]
+    truth, S = Source("tree", P).draw(200, 0)
+    best = _compared(setup, "tree", [200], 1).set_index("method")["lam"]
     true_graph = nx.from_numpy_array(-np.triu(truth, 1))
     axes, records = panels(4), []
     positions = nx.kamada_kawai_layout(true_graph, weight=None)
     plots.graph(true_graph, axes[0], positions).set_title("The true graph")
     for ax, method in zip(axes[1:], ["ℓ1 GLE", "NGL-MCP", "ALPE"], strict=True):
-        (point,) = path(S, METHODS[method], best[METHODS[method]])
-        scores = _scores(point.result, truth)
-        title = f"{method}: F = {scores['f_score']:.2f}, error {scores['relative_error']:.2f}"
+        (point,) = path(S, METHODS[method], [best[method]])
+        found = scores(certified(point.result), truth)
+        title = f"{method}: F = {found['f_score']:.2f}, error {found['relative_error']:.2f}"
         plots.graph(certified(point.result), ax, positions).set_title(title)
-        records.append({"method": method, **point.parameters, **scores})
+        records.append({"method": method, **point.parameters, **found})
     return pd.DataFrame(records), axes[0]
 
 
 def _against_sample_size(setup: Setup, family: str, sizes: list[int]) -> Outcome:
-    best = _tuned(setup, family, sizes)
-    jobs = ((family, n, seed, best[n], True) for n in sizes for seed in setup.seeds)
-    table, axes = summary(setup.repeat(_trial, jobs), ["method", "n/p"]), panels(2)
-    bands(axes[0], table, "n/p", "relative_error", "method", xscale="log")
-    bands(axes[1], table, "n/p", "f_score", "method", xscale="log", ylabel="F-score")
-    for ax in axes:
-        ax.set_xticks([n / P for n in sizes], [f"{n / P:g}" for n in sizes])
-        ax.minorticks_off()
-    return table, axes[0]
+    table = _compared(setup, family, sizes, len(setup.seeds), **{AUTOMATIC: _automatic})
+    table.insert(1, "n/p", table.pop("n") / P)
+    return table, plots.comparison(table, "n/p")[0]
 
 
 def degree_one(setup: Setup) -> Outcome:
@@ -105,8 +91,10 @@ def roc(setup: Setup) -> Outcome:
         *np.geomspace(1e-5, 0.1, setup.pick(13, 5)),
         *np.linspace(0.2, 1, setup.pick(9, 3)),
     ]
-    grids = dict.fromkeys(METHODS.values(), grid)
-    records = setup.repeat(_trial, product(["ba2"], [800], setup.seeds, [grids], [False]))
+    grids = {name: [{"lam": float(lam)} for lam in grid] for name in METHODS}
+    jobs = ((Source("ba2", P), 800, seed, METHODS, grids) for seed in setup.seeds)
+    records = setup.repeat(trial, jobs).rename(columns={"n": "n/p"}).assign(**{"n/p": 800 / P})
+    _require_certified(records.pop("uncertified").sum())
     table, axes = summary(records, ["method", "lam"]), panels(2)
     names = {"xlabel": "false positive rate", "ylabel": "true positive rate"}
     bands(axes[0], table, "fpr", "tpr", "method", **names)
@@ -156,7 +144,10 @@ def rate(setup: Setup) -> Outcome:
 
 
 def _density_trial(family: str, seed: int) -> Records:
-    S, name = _instance(family, 800, seed)[1], {"tree": "degree one", "ba2": "degree two"}[family]
+    S, name = (
+        Source(family, P).draw(800, seed)[1],
+        {"tree": "degree one", "ba2": "degree two"}[family],
+    )
     return [
         {"graphs": name, "lam": lam, "edges": len(certified(gle(S, lam)).matrix.pairs)}
         for lam in np.geomspace(1e-4, 100, 13)
