@@ -79,3 +79,9 @@ def test_a_path_converts_to_a_frame():
     table = cg.path(S, "glasso", [100.0, 0.0]).to_frame()
     assert table["objective"][1] == pytest.approx(5 + np.linalg.slogdet(S)[1], abs=1e-5)
     assert table["edges"][0] == 0
+
+
+def test_a_model_with_no_weight_is_not_tuned():
+    methods, grids = {"mle": "mle", "gle": "gle"}, {"gle": [0]}
+    first, second = cg.compare(methods, "chain", 5, ns=[30], grids=grids, draws=1).records
+    assert first["relative_error"] == pytest.approx(second["relative_error"], rel=1e-3)

@@ -77,6 +77,7 @@ class Comparison(Tabular):
     at_edge: list[tuple[str, int]]  # the methods and n whose best weight ends its grid
     uncertified: int  # how many solves, in tuning or after it, the checker did not pass
 
+    @np.errstate(invalid="ignore")  # an infinite parameter has no spread
     def _summary(self) -> list[Record]:
         groups: dict[tuple[str, int], list[Record]] = {}
         for record in self.records:
@@ -209,7 +210,8 @@ def _grid(method: Any, source: Source, S: Array, values: list[Any] | None) -> Gr
 
 def _fits(method: Any, source: Source, S: Array, n: int, grid: Grid) -> Iterator[tuple[Any, Any]]:
     if family := _family(method, source, S):
-        yield from zip(grid, map(family.solver(), grid), strict=True)
+        solver = family.solver() if family.model.parameters else family.solve
+        yield from zip(grid, map(solver, grid), strict=True)
         return
     for parameters in grid:
         known = {"S": S.copy(), "n": n} | parameters
