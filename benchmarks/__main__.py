@@ -94,7 +94,7 @@ SECTIONS = {
     "awkward": Section(
         "Choosing on awkward data",
         selection.awkward_data,
-        "One run of `select` with its defaults, at n = 150.",
+        "Seconds for one run of `select` with its defaults, at n = 150.",
     ),
     "features": Section(
         "Features and interfaces", features.features, "Command times include start-up."

@@ -14,6 +14,7 @@ from cvxgraph.metrics import f_score
 from .bench import Bench, Rows
 
 SEEDS = 5
+PATIENCE = 30  # seconds
 _ROWS_PER_VARIABLE = 0.5, 1, 2, 10, 50
 
 
@@ -111,6 +112,8 @@ def awkward_data(bench: Bench) -> Rows:
         cells = []
         for model in models:
             began = time.perf_counter()
-            passed = cg.select(X, model, time_limit=60).result.certificate.passed
-            cells.append(f"{time.perf_counter() - began:.2f} s" + ", uncertified" * (not passed))
+            passed = cg.select(X, model, time_limit=PATIENCE).result.certificate.passed
+            seconds = time.perf_counter() - began
+            shown = f"{seconds:.2f}" if seconds < PATIENCE else f"> {PATIENCE}"
+            cells.append(shown + ", uncertified" * (not passed))
         yield [name, X.shape[1], *cells]

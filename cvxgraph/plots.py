@@ -19,6 +19,7 @@ from .problem.structures import LAPLACIAN
 
 # Results, paths and reports offer `plot`, so they lie above this module, which only reads them.
 Result: TypeAlias = Any
+Certificate: TypeAlias = Any
 Path: TypeAlias = Any
 Report: TypeAlias = Any
 Trace: TypeAlias = Any
@@ -101,8 +102,26 @@ def matrix(result: Result, ax: Axes | None = None) -> Axes:
     shown = np.ma.masked_array(theta, (theta == 0) | np.eye(len(theta), dtype=bool))
     image = ax.imshow(shown, cmap="coolwarm", vmin=-limit, vmax=limit, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="Θᵢⱼ")
-    if result.problem.p <= _NAMED:
-        ticks, names = range(result.problem.p), [str(label) for label in result.labels]
+    return _name_axes(ax, result.labels)
+
+
+def violations(certificate: Certificate, ax: Axes | None = None) -> Axes:
+    """How far each entry is from its first-order condition. White meets it."""
+    if not certificate.violations:
+        raise ValueError("it lists no violations: certify finds them in a suboptimal matrix")
+    ax, labels = _axes(ax, (6.4, 5.4)), certificate.problem.labels
+    place, sizes = {label: k for k, label in enumerate(labels)}, np.zeros((len(labels),) * 2)
+    for violation in certificate.violations:
+        i, j = map(place.__getitem__, violation.pair)
+        sizes[i, j] = sizes[j, i] = violation.size
+    image = ax.imshow(np.ma.masked_equal(sizes, 0), cmap="Reds", vmin=0, interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label="violation, relative to the entry's scale")
+    return _name_axes(ax, labels)
+
+
+def _name_axes(ax: Axes, labels: Any) -> Axes:
+    if len(labels) <= _NAMED:
+        ticks, names = range(len(labels)), [str(label) for label in labels]
         ax.set_xticks(ticks, names, fontsize=6, rotation=90, parse_math=False)
         ax.set_yticks(ticks, names, fontsize=6, parse_math=False)
     return ax

@@ -178,3 +178,5 @@ def test_a_violation_names_its_pair_and_what_is_demanded():
     assert worst.pair == (labels[i], labels[j])
     assert f"0.05, but it is {(np.linalg.inv(theta) - S)[i, j]:.4g}" in str(worst)
     assert second.size < 1e-4 * worst.size
+    drawn = cg.plots.violations(found).images[0].get_array()
+    assert drawn[i, j] == drawn.max() == worst.size
