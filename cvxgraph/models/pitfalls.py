@@ -15,18 +15,20 @@ _PERSISTENT = 0.95  # the correlation of a row with the next
 def find(table: Any, laplacian: bool) -> Iterator[str]:
     """A sentence for each. ``table`` is a DataFrame whose index numbers the rows of a file."""
     values, names = table.to_numpy(), table.columns.tolist()
-    errors = np.nan_to_num(values - np.nanmean(values, axis=0), copy=False)
+    errors = values - values.mean(axis=0)
+    if np.isnan(errors[0]).any():
+        errors = np.nan_to_num(values - np.nanmean(values, axis=0), copy=False)
     totals = np.einsum("ij,ij->j", errors, errors)
     varying = np.flatnonzero(totals > 0)
     if len(values) < _FEWEST_ROWS or not varying.size:
         return
-    worst = np.abs(errors).argmax(axis=0)
-    shares = errors[worst, np.arange(len(names))][varying] ** 2 / totals[varying]
+    shares = np.maximum(errors.max(axis=0), -errors.min(axis=0))[varying] ** 2 / totals[varying]
     heavy = varying[np.argsort(-shares)][: np.count_nonzero(shares > 0.5)]
     for j in heavy[:3]:
+        i = np.abs(errors[:, j]).argmax()
         yield (
-            f"row {table.index[worst[j]]}, column {names[j]!r}: the value {values[worst[j], j]:g} "
-            f"carries {errors[worst[j], j] ** 2 / totals[j]:.0%} of the column's variance. "
+            f"row {table.index[i]}, column {names[j]!r}: the value {values[i, j]:g} "
+            f"carries {errors[i, j] ** 2 / totals[j]:.0%} of the column's variance. "
             "Check it, or use ranks with --correlation spearman"
         )
     if heavy.size > 3:
@@ -40,8 +42,9 @@ def find(table: Any, laplacian: bool) -> Iterator[str]:
             "A Laplacian model compares columns by their differences: if their units differ, pass "
             "--standardise, or use --model glasso"
         )
-    steps = np.diff(errors[:, varying], axis=0)
-    persistence = 1 - np.einsum("ij,ij->j", steps, steps) / totals[varying] / 2
+    successive = np.einsum("ij,ij->j", errors[1:], errors[:-1])
+    ends = (errors[0] ** 2 + errors[-1] ** 2) / 2
+    persistence = (successive + ends)[varying] / totals[varying]
     if np.median(persistence) > max(min(_PERSISTENT, 1 - 10 / len(values)), 0.7):
         advice = (
             "If they are prices, pass --log-returns"
