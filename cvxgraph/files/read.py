@@ -129,6 +129,7 @@ def _read_text(path: Path, layout: Layout, square: bool) -> tuple[Row | None, An
         lines = file.readlines(_SAMPLE) + [line for _ in range(3) if (line := file.readline())]
         # Whether a matrix has a header of numbers shows in its height.
         unread = sum(1 for line in file if line.strip()) if square else 0
+        usual_ends = file.newlines in ("\n", "\r\n")
     if "\0" in "".join(lines[:2]):
         raise UnicodeError
     delimiter = {"tab": "\t", "\\t": "\t"}.get(layout.delimiter or "", layout.delimiter)
@@ -145,12 +146,14 @@ def _read_text(path: Path, layout: Layout, square: bool) -> tuple[Row | None, An
     width = max(map(len, rows[start:]), default=0)
     if not width:
         raise ValueError("there are no numbers below its header")
-    # Python's text mode makes all line ends alike, so that pandas counts lines as they were above.
+    # pandas is faster on a path, but miscounts lines that end in a bare CR. Text mode mends those.
     with path.open(encoding=layout.encoding) as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are reported later
         body = pd.read_csv(
-            file,
+            path if usual_ends else file,
             sep=r"\s+" if delimiter == " " else delimiter,
+            encoding=layout.encoding,
+            compression=None,
             skiprows=start,
             names=range(width),
             decimal="." if layout.decimal == delimiter else layout.decimal,
