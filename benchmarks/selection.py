@@ -61,7 +61,7 @@ def _alpe_scores(family: str, p: int, n: int, seed: int) -> tuple[float, float]:
 
 
 def _chosen_and_best(chosen: Any, path: Any, truth: Any) -> tuple[float, float]:
-    scores = [f_score(result.precision, truth) for result in (chosen.result, *path.results)]
+    scores = [f_score(result, truth) for result in (chosen.result, *path.results)]
     return scores[0], max(scores)
 
 

@@ -26,7 +26,7 @@ def edges(result):
 @pytest.mark.parametrize("model", PRECISION_MODELS)
 def test_a_chain_is_found_from_fewer_rows_than_variables(model):
     truth, X = chain(100, 50, 0.49)
-    assert f_score(optimal(cg.select(X, model).result).precision, truth) >= 0.8
+    assert f_score(optimal(cg.select(X, model).result), truth) >= 0.8
 
 
 @pytest.mark.parametrize("n", [30, 300, 3000])
@@ -35,8 +35,8 @@ def test_the_choice_is_nearly_the_best_of_the_path(n):
     for seed in range(4):
         truth, X = chain(30, n, 0.45, seed)
         path = cg.path(np.corrcoef(X.T), "glasso", points=40)
-        best = max(f_score(result.precision, truth) for result in path.results)
-        shortfalls.append(best - f_score(cg.select(X, "glasso").result.precision, truth))
+        best = max(f_score(result, truth) for result in path.results)
+        shortfalls.append(best - f_score(cg.select(X, "glasso").result, truth))
     assert np.mean(shortfalls) <= 0.05
 
 
@@ -74,7 +74,7 @@ def test_an_indefinite_pairwise_correlation_gives_about_the_chain(seed):
     R = pd.DataFrame(X).corr()
     assert np.linalg.eigvalsh(R)[0] < 0
     for chosen in cg.select(R, "glasso", n=120), cg.select(X, "glasso", missing="pairwise"):
-        assert f_score(chosen.result.precision, truth) > 0.7
+        assert f_score(chosen.result, truth) > 0.7
 
 
 @pytest.mark.parametrize("model", ["alpe", "gle", "mcp", "latent", *PRECISION_MODELS])
@@ -135,8 +135,8 @@ def test_stars_keeps_the_true_edges_and_is_seeded(model):
     truth, X = chain(30, 400, 0.4) if model == "glasso" else lgmrf(30, 400)
     first, second = (cg.select(X, model, criterion="stars", resamples=10) for _ in range(2))
     assert first.parameters == second.parameters
-    assert cg.metrics.tpr(first.result.precision, truth) > 0.9
-    assert cg.metrics.fpr(first.result.precision, truth) < 0.15
+    assert cg.metrics.tpr(first.result, truth) > 0.9
+    assert cg.metrics.fpr(first.result, truth) < 0.15
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_any_penalty_or_problem_can_be_selected_over():
     alone = cg.select(X, penalty, structure="precision")
     whole = cg.select(cg.Problem(cg.covariance(X), "precision", penalty), n=500)
     assert alone.parameters == whole.parameters
-    assert f_score(alone.result.precision, truth) > 0.9
+    assert f_score(alone.result, truth) > 0.9
 
 
 def test_a_scaled_answer_is_stored_and_checked_in_the_datas_units(tmp_path):

@@ -55,9 +55,7 @@ def test_whole_weights_repeat_rows(method, table):
 def test_ranks_find_a_graph_that_a_monotone_transform_hides():
     truth, normal = chain(20, 400, 0.4)
     scores = [
-        cg.metrics.f_score(
-            cg.select(np.exp(3 * normal), "glasso", covariance=m).result.precision, truth
-        )
+        cg.metrics.f_score(cg.select(np.exp(3 * normal), "glasso", covariance=m).result, truth)
         for m in METHODS
     ]
     assert scores[0] < 0.85 < min(scores[1:])
@@ -82,8 +80,8 @@ def test_a_refit_matches_the_covariance_on_its_edges_and_pruning_drops_false_one
     assert (refit.precision[~kept] == 0).all()
     assert near(refit.covariance[kept], S[kept], 1e-4)
     pruned = optimal(shrunk.refit(prune=True, n=2000))
-    assert cg.metrics.f_score(refit.precision, truth) < 0.8
-    assert cg.metrics.f_score(pruned.precision, truth) == 1
+    assert cg.metrics.f_score(refit, truth) < 0.8
+    assert cg.metrics.f_score(pruned, truth) == 1
 
 
 def test_stability_is_the_share_of_resamples_in_any_number_of_jobs():
