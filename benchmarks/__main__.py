@@ -88,7 +88,7 @@ SECTIONS = {
         "Accuracy of the default choice",
         selection.accuracy,
         "The F-score of the edges that `select` chooses, then the best on a fine path, which needs "
-        f"the truth to find. Each is a mean over {selection.SEEDS} Gaussian samples, at p = 100. "
+        f"the truth to find. Each is a mean over {selection.SEEDS} Gaussian samples. "
         "The F-score is 2 × true edges found / (edges found + true edges).",
     ),
     "awkward": Section(

@@ -66,21 +66,22 @@ def _chosen_and_best(chosen: Any, path: Any, truth: Any) -> tuple[float, float]:
 
 
 def accuracy(bench: Bench) -> Rows:
-    p, seeds = bench.pick(100, 20), range(bench.pick(SEEDS, 1))
-    sizes = [int(p * ratio) for ratio in bench.pick(_ROWS_PER_VARIABLE, [2])]
-    yield ["Model", "Graph", *(f"n = {n:,}" for n in sizes)]
-    rows = [("glasso", _lasso_scores, family) for family in _FAMILIES]
-    rows += [("alpe", _alpe_scores, family) for family in ("tree", "grid", "ba2")]
-    for model, scores, family in rows:
-        means = [np.mean([scores(family, p, n, seed) for seed in seeds], axis=0) for n in sizes]
-        yield [model, family, *(f"{chosen:.2f} / {best:.2f}" for chosen, best in means)]
+    (p, small), seeds = bench.pick((100, 30), (20, 10)), range(bench.pick(SEEDS, 1))
+    ratios = bench.pick(_ROWS_PER_VARIABLE, [2])
+    yield ["Model", "Graph", "p", *(f"n = {ratio:g}p" for ratio in ratios)]
+    rows = [("glasso", _lasso_scores, family, k) for k in (p, small) for family in _FAMILIES]
+    rows += [("alpe", _alpe_scores, family, p) for family in ("tree", "grid", "ba2")]
+    for model, scores, family, k in rows:
+        means = [np.mean([scores(family, k, int(k * r), s) for s in seeds], axis=0) for r in ratios]
+        yield [model, family, k, *(f"{chosen:.2f} / {best:.2f}" for chosen, best in means)]
+    sizes = [int(p * ratio) for ratio in ratios]
     noise = np.random.default_rng(0).standard_normal
     tries = bench.pick(100, 1)
     found = [
         sum(cg.select(noise((n, p)), "glasso").result.edge_count > 0 for _ in range(tries))
         for n in sizes
     ]
-    yield ["glasso", "none: samples given any edge", *(f"{k} of {tries}" for k in found)]
+    yield ["glasso", "none: samples given any edge", p, *(f"{k} of {tries}" for k in found)]
 
 
 def _awkward(p: int, n: int) -> dict[str, Any]:
