@@ -1,0 +1,28 @@
+"""Pictures of results. Each function draws on ``ax``, or on a new figure, and returns the axes."""
+
+from .canvas import BLUE, GREY, RED, save
+from .graphs import graph
+from .matrices import matrix, violations
+from .panels import draw, side_by_side
+from .paths import path
+from .solving import convergence, report, slackness, trace
+from .studies import bands, comparison
+
+__all__ = [
+    "BLUE",
+    "GREY",
+    "RED",
+    "bands",
+    "comparison",
+    "convergence",
+    "draw",
+    "graph",
+    "matrix",
+    "path",
+    "report",
+    "save",
+    "side_by_side",
+    "slackness",
+    "trace",
+    "violations",
+]
