@@ -44,6 +44,12 @@ class Functions:
         self.curvature = {"concave": concave}
         self.final_slope = float(slopes[-1])
 
+    def __getstate__(self) -> dict[str, Any]:
+        from joblib import wrap_non_picklable_objects as by_value  # pickle alone refuses a lambda
+
+        functions = {"_value": self._value, "_slope": self._slope}
+        return vars(self) | {k: by_value(f, keep_wrapper=False) for k, f in functions.items()}
+
     def value(self, t: Array) -> Array:
         return _call(self._value, t)
 
