@@ -1,11 +1,14 @@
 """Paths, automatic selection and the estimators."""
 
+import pickle
+
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -125,3 +128,38 @@ def test_a_path_shows_progress_when_asked_and_not_otherwise(capsys):
     assert capsys.readouterr().err == ""
     cg.path(correlation(), "glasso", points=3, progress=True)
     assert "/3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("estimator", [LaplacianGraph, GraphicalLasso, CovarianceDecomposition])
+def test_a_splitter_makes_an_estimator_cross_validate(estimator):
+    selection = estimator(cv=KFold(2)).fit(observations(4, 40)).selection_
+    assert selection.criterion == "cv" and selection.fold_scores.shape[1] == 2
+
+
+@pytest.mark.parametrize("splitter", [GroupKFold(3), StratifiedKFold(3)])
+def test_a_splitter_that_needs_labels_says_how_to_give_them(splitter):
+    X, labels = observations(4, 30), np.arange(30) // 10
+    with pytest.raises(ValueError, match=r"cv=list\(splitter.split"):
+        cg.select(X, "glasso", [0.1], cv=splitter)
+    folds = list(splitter.split(X, labels, labels if isinstance(splitter, GroupKFold) else None))
+    assert cg.select(X, "glasso", [0.1], cv=folds).fold_scores.shape == (1, 3)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"penalty": cg.Penalty(lambda t: 0.1 * t + cp.huber(t, 0.5))},
+        {
+            "penalty": cg.Penalty.from_functions(
+                lambda t: np.log1p(t) / 9, lambda t: 1 / (9 + 9 * t)
+            )
+        },
+        {"term": lambda T: 0.1 * cp.norm1(T), "constraints": lambda T: [cp.trace(T) <= 4]},
+    ],
+)
+def test_a_result_made_with_a_lambda_is_pickled_and_still_certifies(parts):
+    result = cg.solve(cg.Problem(correlation(5, 30), "precision", **parts))
+    again = pickle.loads(pickle.dumps(result))
+    assert np.array_equal(again.precision, result.precision)
+    assert cg.certify(again.problem, again).passed
+    assert not cg.certify(again.problem, again.precision / 2).passed

@@ -103,9 +103,9 @@ class GraphEstimator(EmpiricalCovariance):
         return Sample.of_covariance(X, self.n_samples)
 
     def _choice(self) -> Choice:
-        return Choice(
-            self.criterion, None, self.ebic_gamma, self.cv, self.edges, n_jobs=self.n_jobs
-        )
+        asked = self.cv is not None and self.criterion == "auto"
+        criterion, folds = "cv" if asked else self.criterion, 5 if self.cv is None else self.cv
+        return Choice(criterion, None, self.ebic_gamma, folds, self.edges, n_jobs=self.n_jobs)
 
     def _arguments(self) -> tuple[Any, dict[str, Any], dict[str, Any]]:
         model, renamed = self._model()

@@ -78,10 +78,8 @@ class GraphicalLasso(GraphEstimator):
         asked = self._cross_validates or self.alphas is not None or self.cv is not None
         criterion = self.criterion or ("cv" if asked and self.edges is None else "auto")
         grid = sorted(self.alphas, reverse=True) if np.ndim(self.alphas) else None
-        folds, progress = 5 if self.cv is None else self.cv, bool(self.verbose) or None
-        return replace(
-            super()._choice(), criterion=criterion, grid=grid, folds=folds, progress=progress
-        )
+        progress = bool(self.verbose) or None
+        return replace(super()._choice(), criterion=criterion, grid=grid, progress=progress)
 
     def _keep(self, result: Result) -> None:
         super()._keep(result)

@@ -103,7 +103,7 @@ class Sample:
         if hasattr(folds, "split") or hasattr(folds, "__iter__"):
             listed = None if hasattr(folds, "split") else list(folds)
             by_group = [
-                [[_among(kept, some) for some in fold] for fold in listed or folds.split(kept)]
+                [[_among(kept, some) for some in fold] for fold in listed or _split(folds, kept)]
                 for kept in self.kept
             ]
         else:
@@ -140,6 +140,16 @@ class Sample:
         """Runs of ``block`` rows, drawn with replacement, or a ``share`` of the rows without."""
         for rng in np.random.default_rng(seed).spawn(count):
             yield [_drawn(rng, len(own), block, share) for own in self.rows]
+
+
+def _split(splitter: Any, rows: Array) -> list[Any]:
+    try:
+        return list(splitter.split(rows))
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{type(splitter).__name__} cannot split the rows ({error}). If it needs their classes "
+            "or groups, pass its folds: cv=list(splitter.split(X, y, groups))"
+        ) from error
 
 
 def _among(kept: Array, given: Array) -> Array:
