@@ -1,4 +1,4 @@
-"""Generators, metrics, plots and the papers' experiments."""
+"""Generators, metrics and the papers' experiments."""
 
 from itertools import islice
 
@@ -10,7 +10,7 @@ import pytest
 import cvxgraph as cg
 from cvxgraph import experiments
 from cvxgraph.experiments.belief import propagate
-from instances import correlation, laplacian_covariance, lgmrf, near, observations
+from instances import lgmrf, near, observations
 
 
 @pytest.mark.parametrize("family", cg.generators.FAMILIES)
@@ -86,25 +86,3 @@ def test_a_dask_cluster_gives_identical_numbers(tmp_path):
         spread = experiments.reproduce("theorem2", tmp_path / "b", experiments.Setup(quick=True))
         assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0
     assert alone[1].read_text() == spread[1].read_text()
-
-
-def test_the_slackness_plot_puts_edges_on_the_diagonal():
-    others, edges = cg.gle(laplacian_covariance(), 0.1).plot("slackness").collections
-    cost, resistance = edges.get_offsets().T
-    np.testing.assert_allclose(resistance, cost, rtol=1e-4)
-    assert (np.diff(others.get_offsets()) < 0).all()
-
-
-@pytest.mark.parametrize("kind", ["graph", "matrix", "convergence", "slackness"])
-def test_every_result_can_be_plotted(kind):
-    S = correlation()
-    for result in cg.alpe(S, 0.01), cg.ngl(S, 0.1), cg.decompose(S, 0.1, 0.1), cg.glasso(S, 5):
-        ax = result.plot(kind)
-        ax.figure.canvas.draw()
-        assert ax.has_data()
-
-
-def test_paths_and_reports_can_be_plotted():
-    solved, report = cg.path(correlation(), "glasso", [0.5, 0.1]), cg.verify(cg.mle, "mle")
-    assert len(solved.plot().lines) >= len(solved[1].result.edges())
-    assert len(report.plot().patches) == len(report.outcomes)

@@ -1,7 +1,7 @@
 """A tour that needs no files."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -16,13 +16,11 @@ def demo(
 ) -> None:
     """Learn a known graph, check the fast path against the references, decompose a covariance."""
     import matplotlib.pyplot as plt
-    import networkx as nx
 
     from ..files import write
 
     write.check_targets([(out, write.PICTURES)], [])
-    adjacency = cg.generators.graph("grid", 25, seed=0)
-    truth = cg.generators.laplacian(adjacency)
+    truth = cg.generators.laplacian(cg.generators.graph("grid", 25, seed=0))
     X = cg.generators.sample_lgmrf(truth, 1000, seed=0)
     S = cg.covariance(X)
     mle, learned = cg.mle(S), cg.select(X, "alpe")
@@ -43,14 +41,14 @@ def demo(
 
     grid = {k: (k % 5, -(k // 5)) for k in range(25)}
     panels = {
-        "The true graph": nx.from_numpy_array(adjacency),
+        "The true graph": truth,
         f"MLE: {len(mle.edges())} edges": mle,
         f"ALPE: F-score {score:.2f}": learned.result,
-        "Markov part, and residual (dotted)": split,
     }
-    axes = plt.subplots(1, 4, figsize=(12, 3.2), layout="constrained")[1]
-    for ax, (title, subject) in zip(axes, panels.items(), strict=True):
-        cg.plots.graph(subject, ax, grid, names=False).set_title(title)
+    axes = plt.subplots(1, 4, figsize=(11, 3.6), layout="constrained")[1]
+    plain: dict[str, Any] = {"positions": grid, "groups": False, "names": False}
+    cg.plots.side_by_side(panels, axes=axes[:3], **plain)
+    split.plot(ax=axes[3], **plain).set_title("Markov part and residual")
     write_all({out: lambda path: cg.plots.save(axes[0], path)})
     show(f"\nwrote {out}")
     findings = learned.result.certificate, table, split.certificate

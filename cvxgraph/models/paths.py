@@ -8,6 +8,7 @@ from typing import Any
 
 from ..display import Tabular
 from ..errors import NoSolutionError
+from ..numerics.linalg import Array
 from ..progress import bar
 from ..solvers.result import Result, announce
 from .family import Family, Solver
@@ -25,7 +26,12 @@ class PathPoint:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Path(Tabular):
+    """A selection's path also has its criterion's name, its scores, and the chosen index."""
+
     points: list[PathPoint]
+    criterion: str | None = None
+    scores: Array | None = None
+    chosen: int | None = None
 
     def __iter__(self) -> Iterator[PathPoint]:
         return iter(self.points)

@@ -44,6 +44,12 @@ class Selection(Tabular):
     def refit(self, prune: bool | float = False) -> Result:
         return self.result.refit(prune)
 
+    def plot(self, **options: Any) -> Any:
+        """Draw the criterion and the choice, above the path's weights unless ``ax`` is given."""
+        from .. import plots
+
+        return (plots.criterion if options.get("ax") else plots.path)(self.path, **options)
+
     def rows(self) -> list[tuple[str, str]]:
         chosen = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
         edge = ", at the end of the grid" * self.at_edge
@@ -172,7 +178,7 @@ def choose(sample: Sample, model: Any, how: Choice, **options: Any) -> Selection
         replace(point.result, n=sample.n or None),
         family.arguments(point.parameters),
         criterion.name,
-        Path(solved),
+        Path(solved, criterion.name, scores, solved.index(point)),
         scores,
         at_edge=best.strength in ends,
         only_noise=criterion.least_strength == np.inf and not point.result.edge_count,

@@ -1,10 +1,10 @@
 """Pictures of results. Each function draws on ``ax``, or on a new figure, and returns the axes."""
 
 from .canvas import BLUE, GREY, RED, save
-from .graphs import graph
+from .graphs import graph, layout
 from .matrices import matrix, violations
 from .panels import draw, side_by_side
-from .paths import path
+from .paths import criterion, path
 from .solving import convergence, report, slackness, trace
 from .studies import bands, comparison
 
@@ -15,8 +15,10 @@ __all__ = [
     "bands",
     "comparison",
     "convergence",
+    "criterion",
     "draw",
     "graph",
+    "layout",
     "matrix",
     "path",
     "report",

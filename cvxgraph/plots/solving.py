@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..numerics.sparse import Pairs
 from ..problem import scaling
 from ..problem.structures import LAPLACIAN
-from .canvas import BLUE, GREY, RED, Report, Result, Trace, axes_for
+from .canvas import BLUE, GREY, RED, Report, Result, Trace, axes_for, legend, literal
 
 
 def convergence(result: Result, ax: Axes | None = None) -> Axes:
@@ -68,7 +68,8 @@ def report(verified: Report, ax: Axes | None = None) -> Axes:
         else:
             ax.text(2e-17, row, outcome.verdict, color=RED, va="center")
     ax.axvline(verified.tol, color="black", linewidth=0.8)
-    ax.set_yticks(range(len(outcomes)), [outcome.case.name for outcome in outcomes])
+    names = [outcome.case.name for outcome in outcomes]
+    ax.set_yticks(range(len(outcomes)), names, **literal(names))
     ax.set(xscale="log", xlabel="gap per variable", ylim=(len(outcomes) - 0.5, -0.5))
     ax.set_xlim(left=1e-17)
     return ax
@@ -88,5 +89,5 @@ def trace(traced: Trace, timed: bool = False, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="seconds" if timed else "iteration", ylabel="objective − optimum", yscale="log")
     if not timed:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(frameon=False)
+    legend(ax)
     return ax

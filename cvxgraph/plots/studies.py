@@ -7,6 +7,8 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 
+from .canvas import legend
+
 
 def bands(ax: Any, table: Any, x: str, y: str, by: str, **settings: Any) -> None:
     """One curve for each value of ``by``, in a band of one standard deviation."""
@@ -15,7 +17,7 @@ def bands(ax: Any, table: Any, x: str, y: str, by: str, **settings: Any) -> None
         low, high = rows[y] - rows[f"{y}_sd"], rows[y] + rows[f"{y}_sd"]
         ax.fill_between(rows[x], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
     ax.set(**{"xlabel": x, "ylabel": y.replace("_", " ")} | settings)
-    ax.legend(frameon=False, fontsize=8)
+    legend(ax, fontsize=8)
 
 
 def comparison(table: Any, x: str, axes: Any = None) -> Any:

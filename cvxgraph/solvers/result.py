@@ -198,7 +198,7 @@ class Result(Solved, Tabular):
         self.certificate.save(path, self.method)
 
     def plot(self, kind: str = "graph", **options: Any) -> Any:
-        """Draw the "graph", the "matrix", the "convergence" or the "slackness"."""
+        """Draw the "graph", the "matrix", the "convergence" or the "slackness": see ``plots``."""
         from .. import plots
 
         return plots.draw(self, kind, **options)
@@ -247,11 +247,10 @@ class JointResult(Result):
         """A panel for each group. Returns their axes."""
         from .. import plots
 
-        return (
-            plots.draw(self, kind, **options)
-            if kind == "convergence"
-            else plots.side_by_side(list(self), kind, **options)
-        )
+        if kind == "convergence":
+            return plots.draw(self, kind, **options)
+        panels = {f"group {k}": group for k, group in enumerate(self)}
+        return plots.side_by_side(panels, kind, pooled=True, **options)
 
     def _for_one_group(self, *_: Any, **__: Any) -> Any:
         raise ValueError("a joint result has a graph for each group: ask result[k], or iterate")
