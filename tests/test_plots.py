@@ -289,3 +289,15 @@ def test_edges_left_out_are_announced():
     ax = plots.graph(1 - np.eye(202), positions=np.mgrid[:101, :2].reshape(2, -1).T, groups=False)
     assert len(ax.collections[0].get_segments()) == 20_000
     assert legend(ax)[-1] == "drawn: the 20,000 strongest edges"
+
+
+def test_a_hundred_rows_are_named():
+    assert len(plots.matrix(nx.path_graph(100)).get_yticklabels()) == 100
+
+
+def test_a_curve_keeps_its_name_and_a_bare_line_gets_none():
+    ax = plt.subplots()[1]
+    ax.axhline(0)
+    table = pd.DataFrame({"x": [1, 2], "y": 1, "y_sd": 0, "by": ["_mine", r"$\bad{$"]})
+    plots.bands(ax, table, "x", "y", "by")
+    assert legend(drawn(ax)) == table["by"].tolist()

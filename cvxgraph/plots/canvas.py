@@ -68,8 +68,10 @@ def _letters(file: str) -> frozenset[int]:
 
 
 def legend(ax: Axes, entries: Entries | None = None, kind: Any = Legend, **options: Any) -> Legend:
-    """Of these entries, or of the axes' lines. Matplotlib alone would drop a label such as _x."""
-    entries = [(line, line.get_label()) for line in ax.lines] if entries is None else entries
+    """Of these entries, or of the labelled lines. Matplotlib would drop a label such as _x."""
+    if entries is None:
+        lines = [(line, str(line.get_label())) for line in ax.lines]
+        entries = [each for each in lines if not each[1].startswith("_child")]  # those with none
     labels = [str(label) for _, label in entries]
     drawn = kind(ax, [each for each, _ in entries], ["…"] * len(labels), frameon=False, **options)
     style = literal(labels)

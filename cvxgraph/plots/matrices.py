@@ -131,7 +131,7 @@ def _mark(ax: Axes, blocks: Sequence[grouping.Group], p: int) -> None:
 
 def _name_axes(ax: Axes, labels: Any, names: bool | None = None, ordered: bool = True) -> float:
     """Name the rows and columns if there is room. Returns the points taken below the axes."""
-    size = min(0.8 * extent(ax).min() / len(labels), 9)
+    size = min(0.95 * extent(ax).min() / len(labels), 9)
     if size >= _SMALLEST if names is None else names:
         words = [shortened(label) for label in labels]
         style: Any = literal(words) | {"fontsize": max(size, 1)}

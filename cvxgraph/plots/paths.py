@@ -72,7 +72,7 @@ def path(solved: Path, ax: Axes | None = None) -> Axes:
     right = ax.twinx()
     (counts,) = right.plot(x, [result.edge_count for result in results], ".--", color=RED, lw=1)
     right.set_ylabel("number of edges", color=RED)
-    right.set_ylim(bottom=0)
+    right.set_ylim(0, 1.08 * max(result.edge_count for result in results) or 1)
     right.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     entries.append((counts, "number of edges"))
     key([ax], entries + [(line, "the choice") for line in ax.lines], below=34)
@@ -90,7 +90,8 @@ def criterion(solved: Path, ax: Axes | None = None) -> Axes:
     entries: list[tuple[Line2D, str]] = []
     if solved.criterion in ("ebic", "bic") and scored.any():
         y -= scores.min()
-        ax.set_yscale("symlog", linthresh=_SLIGHT)
+        if np.nanmax(y) > 10 * _SLIGHT:
+            ax.set_yscale("symlog", linthresh=_SLIGHT)
     unscored = []
     for label, own in curves.items():
         if solved.chosen in own or scored[own].any():
