@@ -8,9 +8,9 @@ import numpy as np
 from ...numerics.linalg import Array
 from ..optimality import Conditions
 
-_VIOLATORS = 6  # added for each variable at first: more would mostly be dropped again
+_VIOLATORS = 3  # added for each variable at first: more would mostly be dropped again
 _NEARLY_ALL = 0.8  # if this share of them stays, the answer is dense and they come too slowly
-_LOOSEST = 0.3  # relative error of a step: any more, and the saved products cost extra steps
+_LOOSEST = 0.5  # relative error of a step: any more, and the saved products cost extra steps
 _MARGIN = 0.3  # the last step aims this far inside the error allowed, so that it is the last
 _NEAR_GUESS = 10  # the factor by which a well-conditioned gap may exceed the guess
 _SLOW = 20, 80  # steps after which to take more care: a well-conditioned problem needs about ten
