@@ -14,13 +14,14 @@ import numpy as np
 
 from ..numerics import scratch, symmetric
 from ..numerics.elimination import Elimination
-from ..numerics.linalg import EPS, Array, cholesky, dot, log_determinant
+from ..numerics.linalg import EPS, Array, cholesky, cholesky_solve, dot, log_determinant
 from ..numerics.sparse import Pairs, SparseSymmetric
 from .problem import Problem
 from .structures import LAPLACIAN
 
 _DRAFT_ORDER = 200  # below this, single precision saves less than converting to it costs
 _DRAFT_RANGE = 1e8  # of the diagonal, so that products stay far inside float32's range
+_DRAFT_HITTING = 1e5  # steps to the ground, a condition number that leaves two or three digits
 
 
 class Point:
@@ -110,13 +111,23 @@ class Point:
 
     def draft(self) -> Point:
         """The same matrix in cheaper arithmetic, where that pays."""
-        diagonal = self.matrix.diagonal
-        in_range = diagonal.min() > 1 / _DRAFT_RANGE and diagonal.max() < _DRAFT_RANGE
-        return _Draft(self.matrix) if self.p > _DRAFT_ORDER and in_range else self
+        return _Draft(self.matrix) if _drafting_pays(self.matrix) else self
 
     def exact(self) -> Point:
         """The point of which this one is a draft."""
         return self
+
+
+def _drafting_pays(matrix: SparseSymmetric) -> bool:
+    least, most = matrix.diagonal.min(), matrix.diagonal.max()
+    return matrix.pairs.p > _DRAFT_ORDER and least > 1 / _DRAFT_RANGE and most < _DRAFT_RANGE
+
+
+def _single_cholesky(matrix: SparseSymmetric) -> Array | None:
+    # A faint background in place of zeros keeps clear of slow subnormal numbers.
+    faint = 1e-5 * np.sqrt(matrix.diagonal, dtype=np.float32)
+    background = np.outer(faint, faint, scratch.empty((len(faint),) * 2, np.float32))
+    return cholesky(matrix.pairs.fill(background, matrix.values, matrix.diagonal))
 
 
 class _Draft(Point):
@@ -125,10 +136,7 @@ class _Draft(Point):
     is_draft = True
 
     def _factorise(self) -> tuple[float, Any]:
-        # A faint background in place of zeros keeps clear of slow subnormal numbers.
-        matrix, faint = self.matrix, 1e-5 * np.sqrt(self.matrix.diagonal, dtype=np.float32)
-        background = np.outer(faint, faint, scratch.empty((self.p, self.p), np.float32))
-        factor = cholesky(matrix.pairs.fill(background, matrix.values, matrix.diagonal))
+        factor = _single_cholesky(self.matrix)
         return log_determinant(factor), factor
 
     def exact(self) -> Point:
@@ -212,7 +220,35 @@ class LaplacianPoint(Point):
         return 16 * self.p * EPS if self.stiff else usual
 
     def draft(self) -> Point:
-        return self
+        if self.stiff or not _drafting_pays(self.matrix):
+            return self
+        return draft if (draft := _LaplacianDraft(self.matrix)).logdet > -np.inf else self
+
+
+class _LaplacianDraft(LaplacianPoint, _Draft):
+    """It has no determinant unless single precision resolves its resistances."""
+
+    noise = _Draft.noise
+
+    def _factorise(self) -> tuple[float, Any]:
+        grounded = LAPLACIAN.grounded(self.matrix)[1]
+        factor, degrees = _single_cholesky(grounded), grounded.diagonal.astype(np.float32)
+        if factor is None or not cholesky_solve(factor, degrees).max() < _DRAFT_HITTING:
+            return -np.inf, None
+        return float(np.log(self.p)) + log_determinant(factor), factor
+
+    def _invert(self, factor: Any) -> Array:
+        inverse = super()._invert(factor)
+        inverse[self._ground] = inverse[:, self._ground] = 0  # the background's trace
+        return inverse
+
+    def fitted(self, rows: slice) -> Array:
+        block, variances = self.inverse[rows] * 2, self.inverse.diagonal().copy()
+        block -= variances[rows, None] + variances
+        return block
+
+    def exact(self) -> Point:
+        return LaplacianPoint(self.matrix)
 
 
 def point(problem: Problem, pairs: Pairs, values: Array, diagonal: Array) -> Point:

@@ -22,6 +22,7 @@ def rebalance(problem: Problem, point: Point, objective: float) -> tuple[Point, 
     corrections = _edge_weights if problem.structure == LAPLACIAN else _diagonal
     for _ in range(_ROUNDS):
         for trial in corrections(problem, point):
+            trial = trial.draft() if point.is_draft else trial
             if (value := trial.objective(problem)) < objective:
                 point.release()
                 point, objective = trial, value
@@ -57,5 +58,4 @@ def _diagonal(problem: Problem, point: Point) -> Iterator[Point]:
         hessian = PrecisionHessian(point, Pairs(problem.p), Target(nothing, variances), False)
         diagonal = matrix.diagonal + hessian.diagonal_step(nothing)
         del hessian
-        trial = points.point(problem, matrix.pairs, matrix.values, diagonal)
-        yield trial.draft() if point.is_draft else trial
+        yield points.point(problem, matrix.pairs, matrix.values, diagonal)

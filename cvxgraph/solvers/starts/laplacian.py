@@ -44,7 +44,7 @@ def start(problem: Problem) -> Point:
     shares = np.concatenate([np.ones(len(tree)), np.full(len(near), _NEIGHBOUR_SHARE)])[order]
     shares *= len(tree) / shares.sum()
     edge_weights = shares * _bridge_weights(problem, pairs, pairs.of(costs))
-    return LaplacianPoint(LAPLACIAN.matrix(pairs, -edge_weights))
+    return LaplacianPoint(LAPLACIAN.matrix(pairs, -edge_weights)).draft()
 
 
 def across_cuts(problem: Problem, warm: Point) -> Point | None:
