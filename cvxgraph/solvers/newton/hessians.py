@@ -18,6 +18,7 @@ from ...numerics import linalg, scratch, symmetric
 from ...numerics.linalg import Array, row_blocks
 from ...numerics.sparse import Pairs
 from ...problem.points import LaplacianPoint, Point
+from . import cuts
 from .parts import block_inverse, tight_parts
 from .sandwich import Sandwich
 
@@ -29,11 +30,11 @@ _SINGLE_LOSS = 300  # the cancellation that leaves single precision two of its s
 _DOUBLE_LOSS = 1e5  # and the one that leaves double precision six
 _FAINT = 1e-8  # lost in single precision's rounding, but far above its slow subnormal numbers
 _COUPLED = 4.5  # pairs for each node from which Woodbury saves more products than it costs
-_DAMPING = 0.7  # of the coupling at a node, which the rank-p model overstates
+_SMALL = 200  # nodes, up to which the products that it saves cost less than setting it up
+_BRANCHING = 3  # conditioning for each node from which cuts around single nodes miss too much
 _WEAK = 100  # conditioning for each node that suggests weak cuts: hubs alone give under ten
 _PARALLEL = 0.1  # nearly parallel pairs for each node from which blocks save more than they cost
 _REACH = 3  # the multiple of a typical weight by which a step may move along a flat direction
-_MOST_SHARED = 0.8  # of a pair's curvature, so that the diagonal part stays definite
 
 
 class Target(NamedTuple):
@@ -200,32 +201,39 @@ class LaplacianHessian(Hessian):
         return result
 
     def preconditioner(self, free: Array, added: Array | float) -> Operator:
-        """Where degrees are high, pairs that share a node couple by about 1/degree².
-
-        That makes H a diagonal plus a term of rank p, which Woodbury's identity inverts.
-        """
+        pairs, dtype = self._pairs, float if self._careful else np.float32
         if self._parts is not None and free.any():
-            return self._by_parts(self._parts, free, added)
-        pairs = self._pairs
-        if free.sum() < _COUPLED * pairs.p and not self._careful:
+            U, own = self._coupling
+            keys = self._ends[:, 0] * 2 * pairs.p + self._ends[:, 1]
+            members, unit = np.flatnonzero(free), np.sqrt(own) / self._resistance
+            inverse = block_inverse(
+                self._point.inverse, pairs, members, keys, unit, added + 0 * own
+            )
+            return cuts.woodbury(inverse, U, float)
+        if (pairs.p <= _SMALL or free.sum() < _COUPLED * pairs.p) and not self._careful:
             return super().preconditioner(free, added)
-        ends = np.array([pairs.rows, pairs.cols])
-        shares = _DAMPING / (self._point.matrix.diagonal[ends] * self._resistance)
-        shares /= np.sqrt(np.maximum((shares**2).sum(axis=0) / _MOST_SHARED, 1))
-        a, b = shares * self._stretch
-        reciprocal = free / (self.diagonal * (1 - (shares**2).sum(axis=0)) + added)
-        dtype = float if self._careful else np.float32
-        nodes = 1 + pairs.node_sums(a * a * reciprocal, b * b * reciprocal)
-        factor = symmetric.jittered_cholesky(
-            lambda: pairs.fill(scratch.zeros((pairs.p,) * 2, dtype), a * b * reciprocal, nodes)
-        )
+        U, own = self._coupling
+        cells = np.arange(len(own) + 1)
+        return cuts.woodbury(sp.csr_array((free / (own + added), cells[:-1], cells)), U, dtype)
 
-        def solve(residual: Array) -> Array:
-            u = residual * reciprocal
-            y = linalg.cholesky_solve(factor, pairs.node_sums(a * u, b * u).astype(dtype))
-            return u - reciprocal * (a * y[pairs.rows] + b * y[pairs.cols])
+    @cached_property
+    def _coupling(self) -> tuple[sp.csr_array, Array]:
+        point, pairs, found = self._point, self._pairs, None
+        weights = -point.matrix.at(pairs)
+        if self._parts is None and point.conditioning > _BRANCHING * pairs.p:
+            found = cuts.lightest(pairs, weights, self._resistance)
+        found = cuts.around(self._ends) if found is None else found
+        return cuts.coupling(found, weights, self._resistance, self._stretch)
 
-        return solve
+    @cached_property
+    def _ends(self) -> Array:
+        """Each pair's two nodes or, across a weak cut, its two parts."""
+        ends, part = np.column_stack([self._pairs.rows, self._pairs.cols]), self._parts
+        if part is None:
+            return ends
+        across = part[ends[:, :1]] != part[ends[:, 1:]]
+        ends = np.where(across, len(part) + np.sort(part[ends]), ends)
+        return np.unique(ends, return_inverse=True)[1].reshape(-1, 2)
 
     @cached_property
     def _parts(self) -> Array | None:
@@ -245,31 +253,6 @@ class LaplacianHessian(Hessian):
         # A weight times its resistance is about p over the number of pairs.
         leverage = self._pairs.p / len(gradient)
         return min(float(np.sqrt(np.mean(gradient**2))) / (_REACH * leverage), 1.0)
-
-    def _by_parts(self, part: Array, free: Array, added: Array | float) -> Operator:
-        """The same with blocks for the diagonal, and with pairs across a cut ending at parts."""
-        pairs, m, p = self._pairs, len(self._pairs), self._pairs.p
-        ends = np.array([pairs.rows, pairs.cols])
-        across = part[pairs.rows] != part[pairs.cols]
-        ends = np.where(across, p + np.sort(part[ends], axis=0), ends)
-        ends = np.unique(ends, return_inverse=True)[1].reshape(2, m)
-        degrees = np.bincount(ends.ravel(), np.tile(-self._point.matrix.at(pairs), 2))
-        shares = _DAMPING / (degrees[ends] * self._resistance).clip(min=_DAMPING)
-        shares /= np.sqrt(np.maximum((shares**2).sum(axis=0) / _MOST_SHARED, 1))
-        unit = np.sqrt(1 - (shares**2).sum(axis=0)) * self._stretch / self._resistance
-        members, keys = np.flatnonzero(free), ends[0] * 2 * p + ends[1]
-        inverse = block_inverse(self._point.inverse, pairs, members, keys, unit, added + 0 * unit)
-        cells = (shares * self._stretch).T.ravel(), ends.T.ravel(), 2 * np.arange(m + 1)
-        U = sp.csr_array(cells)
-        coupled = inverse @ U
-        core = (U.T @ coupled).toarray() + np.eye(U.shape[1])
-        factor = symmetric.jittered_cholesky(core.copy)
-
-        def solve(residual: Array) -> Array:
-            u = inverse @ residual
-            return u - coupled @ linalg.cholesky_solve(factor, U.T @ u)
-
-        return solve
 
     def dense(self) -> Array:
         W, i, j = self._point.inverse, self._pairs.rows, self._pairs.cols
