@@ -1,15 +1,14 @@
 """Each variable's lasso on its few neighbours, for many variables at once."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...numerics.linalg import Array
 
-_WIDTHS = 2 ** np.arange(2, 32)  # systems are padded to one of these, and solved as a stack
-_PASSES = (
-    6  # of changing which coefficients are free. Two is usual, and the next sweep does the rest
-)
+_WIDTHS = np.array([6, 14, *2 ** np.arange(5, 32)])  # systems up to each are padded and stacked
+_PASSES = 6  # of changing which coefficients are free: two is usual, and the next sweep goes on
 
 
 class Neighbours(NamedTuple):
@@ -37,42 +36,64 @@ def regress(
         cells = (starts[rows, None] + places) * real
         cols, own = near.cols[cells], cells[real]
         M = W.take(cols[:, :, None] * len(W) + cols[:, None]).astype(float)
-        x, fixed, left[rows] = _active_set(
-            M, targets[cells], near.signs[cells], signed[cells], real, variances[rows], bound
+        stacked = _Stack(
+            M, targets[cells], near.signs[cells] * real, signed[cells], variances[rows]
         )
-        beta[own], held[own] = x[real], fixed[real]
+        x, fixed, left[rows] = _active_set(stacked, real, None, bound, _PASSES)
+        beta[own] = x[real]
+        if fixed is not None:
+            held[own] = fixed[real]
     return beta, held, left
 
 
+class _Stack(NamedTuple):
+    """Padded systems Mx = y. The padding has no sign."""
+
+    M: Array
+    y: Array
+    signs: Array
+    signed: Array
+    variances: Array
+
+
 def _active_set(
-    M: Array, y: Array, signs: Array, signed: Array, real: Array, variances: Array, bound: float
-) -> tuple[Array, Array, Array]:
-    x, left, free, held = np.zeros_like(y), variances.copy(), real.copy(), np.zeros_like(real)
-    todo, identity = np.arange(len(y)), np.eye(y.shape[1])
-    for _ in range(_PASSES):
-        own, f, h, target = M[todo], free[todo], held[todo], y[todo]
-        system = np.where(f[:, :, None] & f[:, None], own, identity)
-        found = _solve(system, target * f)
-        tau = variances[todo] - np.vecdot(found, target)
-        if h.any():
-            # Held coefficients are bound × τ, so the variance left, τ, solves a quadratic.
-            ends = bound * signs[todo] * h
-            ends -= _solve(system, np.vecdot(own, ends[:, None]) * f)
-            curve = np.vecdot(ends, np.vecdot(own, ends[:, None]))
-            tau = 2 * tau / (1 + np.sqrt(1 + 4 * curve * tau))
-            found += tau[:, None] * ends
-        x[todo], left[todo] = found, tau
-        wrong = (found * signs[todo] < 0) & signed[todo]
-        beyond = f & ~wrong & (np.abs(found) > bound * np.abs(tau[:, None]))
-        # Those at zero or at the bound are freed again if they pull away from it.
-        pull = (target - np.vecdot(own, found[:, None])) * signs[todo]
-        loose = real[todo] & ~f & ((pull > 0) != h)
-        signs[todo] = np.where(beyond, np.sign(found), signs[todo])
-        changed = wrong | beyond | loose
-        free[todo], held[todo] = f ^ changed, (h & ~loose) | beyond
-        if not (todo := todo[changed.any(axis=1)]).size:
-            break
-    return x * (free | held), held, left
+    stack: _Stack, free: Array, held: Array | None, bound: float, passes: int
+) -> tuple[Array, Array | None, Array]:
+    """Solve for the free coefficients, and again wherever that changes which are free."""
+    M, y, signs, signed, variances = stack
+    system = np.where(free[:, :, None] & free[:, None], M, _identity(y.shape[1]))
+    x = _solve(system, y * free)
+    left = variances - np.vecdot(x, y)
+    if held is not None:
+        # Held coefficients are bound × τ, so the variance left, τ, solves a quadratic.
+        ends = bound * signs * held
+        ends -= _solve(system, np.vecdot(M, ends[:, None]) * free)
+        curve = np.vecdot(ends, np.vecdot(M, ends[:, None]))
+        left = 2 * left / (1 + np.sqrt(1 + 4 * curve * left))
+        x += left[:, None] * ends
+    changed = wrong = (x * signs < 0) & signed
+    if passes < _PASSES:  # those at zero or at the bound are freed if they pull away from it
+        pulls = (y - np.vecdot(M, x[:, None])) * signs > 0
+        changed = wrong | (~free & (pulls if held is None else pulls != held))
+        held = None if held is None else held & ~changed
+    if (
+        bound < np.inf
+        and (beyond := (np.abs(x) > bound * np.abs(left[:, None])) & free & ~wrong).any()
+    ):
+        stack = stack._replace(signs=np.where(beyond, np.sign(x), signs))
+        changed, held = changed | beyond, beyond if held is None else held | beyond
+    if passes == 1:
+        return x * ~wrong, held, left
+    if (k := changed.any(axis=1).nonzero()[0]).size:
+        rest, own = _Stack(*(each[k] for each in stack)), None if held is None else held[k]
+        x[k], own, left[k] = _active_set(rest, free[k] ^ changed[k], own, bound, passes - 1)
+        if own is not None:
+            held = np.zeros_like(free) if held is None else held
+            held[k] = own
+    return x, held, left
+
+
+_identity = lru_cache(64)(np.eye)
 
 
 def _solve(systems: Array, sides: Array) -> Array:
