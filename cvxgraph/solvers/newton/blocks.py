@@ -27,12 +27,13 @@ _FLAT = 1e-4  # relative slope left by a solve at the default tolerance, its squ
 _BATCH = 64  # below this order a solve costs mostly interpreter time, so blocks are pooled
 _WORTH_SPLITTING = 0.95  # the largest block's share, above which copying it costs the saving
 _WORTH_SWEEPING = 0.75  # the same for sweeps, where a larger copy would also be the peak of memory
+_OVERHEAD = 250  # sweeping a matrix of this order costs as much as the other blocks' solves
 
 
 def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
     """The fast path on each block, their offers joined."""
     links = sweeps.links(problem)
-    groups = split(problem) if links is None else _groups(_components(links), _WORTH_SWEEPING)
+    groups = split(problem) if links is None else _sweeping_groups(links)
     if len(groups) < 2:
         yield from _connected(links, warm, run)
         return
@@ -98,6 +99,11 @@ def split(problem: Problem) -> list[Array]:
         if not complete:
             complete = _isolated(problem, component)
     return groups
+
+
+def _sweeping_groups(links: Pairs) -> list[Array]:
+    worth = max(_WORTH_SWEEPING**2 - (_OVERHEAD / links.p) ** 2, 0) ** 0.5
+    return _groups(_components(links), worth)
 
 
 def _components(links: Pairs) -> Array:
