@@ -17,6 +17,7 @@ from ..solvers.convex import Start
 from ..solvers.result import Result
 from ..solvers.run import Settings
 from ..solvers.solve import as_start, attempt, require_problem
+from ..solvers.sweeps import loop as sweeps
 from . import catalogue
 from .catalogue import Model
 from .grids import Grid, Parameters, Range
@@ -159,7 +160,9 @@ class Family:
             solved, start = behind.setdefault(tuple(others) * problem.plain, []), None
             # Where a concave problem ends depends on its start, so those start afresh.
             if solved and problem.penalty.convex:
-                start = _predict(problem, weight, solved) if problem.plain else solved[-1][1].offer
+                # Sweeps need no prediction, and trying one out takes a factorisation.
+                predict = problem.plain and sweeps.links(problem) is None
+                start = _predict(problem, weight, solved) if predict else solved[-1][1].offer
             solved.append((weight, result := attempt(problem, self.settings, start)[0]))
             return result
 
