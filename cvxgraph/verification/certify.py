@@ -19,10 +19,11 @@ from ..problem.points import Point
 from ..problem.problem import Problem
 from ..solvers import duals
 from ..solvers.solve import require_problem
-from . import candidates, violations
+from . import candidates
 from .coupled import certify_coupled
+from .diagnosis import violations
+from .diagnosis.programs import nearby_programs
 from .dual_pairs import certify_dual_pair
-from .hints import nearby_programs
 from .polish import NEGLIGIBLE, polished
 
 _NEAR = 0.05  # a gap per variable beyond this is no kind of accuracy

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..checker.certificate import Violation
-from ..numerics.linalg import Array
-from ..problem import scaling
-from ..problem.points import Point
-from ..problem.problem import Problem
-from ..solvers.optimality import Conditions
+from ...checker.certificate import Violation
+from ...numerics.linalg import Array
+from ...problem import scaling
+from ...problem.points import Point
+from ...problem.problem import Problem
+from ...solvers.optimality import Conditions
 
 _MOST = 1000  # violations that are listed
 _CLEARLY = 20  # the worst stand apart if every other condition is met this many times more closely

@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from ..checker.certificate import Certificate
-from ..errors import NoSolutionError
-from ..numerics import linalg
-from ..numerics.linalg import Array
-from ..numerics.sparse import Pairs
-from ..numerics.symmetric import centre, correlation
-from ..problem import existence
-from ..problem.penalties import L1
-from ..problem.problem import Problem
-from ..problem.structures import LAPLACIAN
-from ..solvers.optimality import Conditions
-from ..solvers.snapping import snapped
-from .candidates import feasible
-from .polish import polished
+from ...checker.certificate import Certificate
+from ...errors import NoSolutionError
+from ...numerics import linalg
+from ...numerics.linalg import Array
+from ...numerics.sparse import Pairs
+from ...numerics.symmetric import centre, correlation
+from ...problem import existence
+from ...problem.penalties import L1
+from ...problem.problem import Problem
+from ...problem.structures import LAPLACIAN
+from ...solvers.optimality import Conditions
+from ...solvers.snapping import snapped
+from ..candidates import feasible
+from ..polish import polished
 
 
 class Guess(NamedTuple):

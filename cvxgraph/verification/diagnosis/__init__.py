@@ -1,0 +1,1 @@
+"""Why and where a candidate fails. No verdict rests on this."""
