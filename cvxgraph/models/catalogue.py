@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from ..problem.penalties import L1
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN, M_MATRIX, PRECISION, Structure
 from ..problem.terms.named import Floor, Fused, Group, Latent, LowRankResidual
+from ..problem.units import typical_entry
 from ..solvers import adaptive
 from ..solvers.convex import Start
 from ..solvers.result import Result
@@ -35,6 +38,14 @@ class Model:
     limits: tuple[str, ...] = ()  # parameters in the units of Θ. The others are in those of S.
     thresholds: bool = False  # a pair becomes an edge when its slack exceeds gamma
     groups: bool = False  # it takes a list of covariances
+    # Unless it is in_suite: each number that a solver gets, from the lending model's problem.
+    borrowed: Mapping[str, Callable[[Problem], float]] = field(default_factory=dict, hash=False)
+    fixed_units: bool = False  # those numbers do not follow the lender's units or its penalty
+
+    @property
+    def solver_arguments(self) -> tuple[str, ...]:
+        """What the suite passes a solver after S."""
+        return self.parameters if self.in_suite else (*self.borrowed,)
 
 
 def _unchanged(base: Problem) -> Problem:
@@ -126,17 +137,31 @@ def scaled(base: Problem, multiple: float) -> Problem:
     return base.replace(penalty=penalty, term=base.term and base.term.times(multiple))
 
 
+def _of_an_entry(share: float, problem: Problem) -> float:
+    return share * typical_entry(problem)
+
+
+def _fixed(value: float, problem: Problem) -> float:
+    return value
+
+
 _LAM, _BOTH, _LASSO = ("lam",), ("gamma", "lam"), ("weights", "penalise_diagonal", "scaled")
 _ALPE = "q", "eps", "rounds"
+_FOR_ALPE = {"lam": partial(_of_an_entry, 0.01), "eps": partial(_of_an_entry, 1e-4)}
+_FOR_NGL = {"lam": partial(_fixed, 0.1)}
 _RECORDS = [
-    Model("alpe", LAPLACIAN, _LAM, None, grids.alpe, _ALPE, adaptive.solve, from_mle=True),
+    Model("alpe", LAPLACIAN, _LAM, None, grids.alpe, _ALPE, adaptive.solve, from_mle=True,
+          borrowed=_FOR_ALPE),
     Model("mle", LAPLACIAN, (), _unchanged, in_suite=True),
     Model("gle", LAPLACIAN, _LAM, _gle, grids.gle, ("weights",), in_suite=True),
-    Model("mcp", LAPLACIAN, _LAM, _mcp, grids.ngl, ("unit",), from_mle=True),
-    Model("scad", LAPLACIAN, _LAM, _scad, grids.ngl, ("unit",), from_mle=True),
+    Model("mcp", LAPLACIAN, _LAM, _mcp, grids.ngl, ("unit",), from_mle=True,
+          borrowed=_FOR_NGL, fixed_units=True),
+    Model("scad", LAPLACIAN, _LAM, _scad, grids.ngl, ("unit",), from_mle=True,
+          borrowed=_FOR_NGL, fixed_units=True),
     Model("glasso", PRECISION, ("gamma",), _lasso, grids.lasso, _LASSO,
           in_suite=True, thresholds=True),
-    Model("m-matrix", M_MATRIX, ("gamma",), _lasso, grids.lasso, _LASSO, thresholds=True),
+    Model("m-matrix", M_MATRIX, ("gamma",), _lasso, grids.lasso, _LASSO, thresholds=True,
+          borrowed={"gamma": attrgetter("penalty.slope_at_zero")}),
     Model("decompose", PRECISION, _BOTH, _decomposition, grids.decomposition, (*_LASSO, "floor"),
           in_suite=True, limits=_LAM, thresholds=True),
     Model("low-rank", PRECISION, _BOTH, _low_rank, grids.low_rank, _LASSO,
@@ -165,4 +190,4 @@ def find(name: Any, wanted: Callable[[Model], Any] = bool, residual: str = "spar
 
 
 # A user's own problem, of any structure, as a model whose parameter multiplies its penalty.
-OWN = Model("problem", PRECISION, ("multiple",), scaled, grids.multiples)
+OWN = Model("problem", PRECISION, ("multiple",), scaled, grids.multiples, fixed_units=True)

@@ -10,14 +10,12 @@ from typing import Any
 import numpy as np
 
 from .. import generators
-from ..errors import NoSolutionError
 from ..models.catalogue import Model
 from ..models.family import Family
 from ..numerics.linalg import Array
 from ..problem import inputs
 from ..problem.covariances import covariance
 from ..problem.structures import LAPLACIAN
-from ..problem.units import typical_entry
 from ..solvers.run import Settings
 from ..solvers.solve import attempt
 from .outcomes import Case
@@ -45,7 +43,7 @@ def cases(
     }
     for key in options:
         inputs.choice(key, "option", {"penalise_diagonal", "penalty"}.intersection(record.options))
-    name, penalty = _lender(model, record), options.get("penalty", "group")
+    name, penalty = _lender(model, record, sizes), options.get("penalty", "group")
     weights = weights and "weights" in record.options
     found = [
         *_closed_forms(name),
@@ -53,11 +51,15 @@ def cases(
         *_sampled(name, seed),
     ]
     if not record.in_suite:
-        found = [*_borrowed(found, model if callable(model) else record.name)]
+        found = [*_borrowed(found, record, model if callable(model) else record.name)]
+    if not found:
+        raise ValueError("the program has no certified answer on any of the suite's data")
     if options.get("penalise_diagonal"):
         found = [*map(_with_diagonal_penalised, found)]
     shown = "program" if callable(model) else repr(model)
-    given = "".join(f", {k}={v!r}" for k, v in (variant | ({"seed": seed} if seed else {})).items())
+    repeated = variant | ({"seed": seed} if seed else {})
+    repeated |= {"sizes": [*sizes]} if callable(model) and (*sizes,) != SIZES else {}
+    given = "".join(f", {k}={v!r}" for k, v in repeated.items())
     return [
         replace(
             each,
@@ -68,37 +70,36 @@ def cases(
     ]
 
 
-def case(model: Any, name: str, seed: int = 0, **variant: Any) -> Case:
+def case(
+    model: Any, name: str, seed: int = 0, sizes: Sequence[int] = SIZES, **variant: Any
+) -> Case:
     """One case, by the name that a report gives it."""
-    sizes = list(SIZES)
     with contextlib.suppress(ValueError):
-        sizes.append(int(name.removeprefix("planted-")))
+        sizes = [int(name.removeprefix("planted-"))]
     named = {c.name: c for c in cases(model, weights=True, sizes=sizes, seed=seed, **variant)}
     return named[inputs.choice(name, "case", named)]
 
 
-def _lender(model: Any, record: Model) -> str:
+def _lender(model: Any, record: Model, sizes: Sequence[int]) -> str:
     """The model whose data the suite uses: itself, if its optima can be planted."""
     if record.in_suite:
         return record.name
-    if not isinstance(model, str) and not callable(model):
-        raise ValueError("model must be a name, or a function from S to a Problem")
-    structure = Family.checked(np.eye(4), model).base.structure
+    structure = record.structure
+    if not isinstance(model, str):
+        if not callable(model):
+            raise ValueError("model must be a name, or a function from S to a Problem")
+        structure = Family.checked(np.eye(max(sizes, default=max(SIZES))), model).base.structure
     return "mle" if structure == LAPLACIAN else "glasso"
 
 
-def _borrowed(lent: list[Case], model: Any) -> Iterator[Case]:
+def _borrowed(lent: list[Case], record: Model, model: Any) -> Iterator[Case]:
     """Another model's data, but for those on which this one has no answer that we can certify."""
     for each in lent:
-        parameters, unit = each.parameters, typical_entry(each.problem)
-        if model == "alpe":
-            parameters = {"lam": 0.01 * unit, "eps": 1e-4 * unit}
-        elif model != "m-matrix":
-            if each.name.endswith("-units"):  # its penalty does not follow the units
-                continue
-            parameters = {} if callable(model) else {"lam": 0.1}
+        if record.fixed_units and each.name.endswith(("-units", "-penalty")):
+            continue  # it would not be the case that its name says
+        parameters = {name: value(each.problem) for name, value in record.borrowed.items()}
         own = replace(each, model=model, parameters=parameters, optimum=None)
-        with contextlib.suppress(NoSolutionError):
+        with contextlib.suppress(ValueError, IndexError):  # a program need not suit every p
             if attempt(own.problem, Settings.checked())[0].certificate.passed:
                 yield own
 
