@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ..checker.certificate import Certificate
 from ..checker.check import check
 from ..checker.explicit import from_matrices
@@ -21,12 +19,9 @@ from ..solvers import duals
 from ..solvers.solve import require_problem
 from . import candidates
 from .coupled import certify_coupled
-from .diagnosis import violations
-from .diagnosis.programs import nearby_programs
+from .diagnosis import diagnosed
 from .dual_pairs import certify_dual_pair
 from .polish import NEGLIGIBLE, polished
-
-_NEAR = 0.05  # a gap per variable beyond this is no kind of accuracy
 
 
 def certify(
@@ -55,29 +50,26 @@ def certify(
     if not problem.plain:
         if dual is not None:
             raise ValueError("dual= cannot bound a term, which needs multipliers too: leave it out")
-        return certify_coupled(problem, matrix, tol, variables, polish)
-    if variables:
+        found, matrices = certify_coupled(problem, matrix, tol, variables, polish)
+    elif variables:
         raise ValueError("the problem has no term, and so no extra variables")
-    if inputs.is_stack(matrix) and len(matrix) == 2:
+    elif inputs.is_stack(matrix) and len(matrix) == 2:
         return certify_dual_pair(problem, matrix[0], matrix[1], tol)
-    array = candidates.as_matrix(problem, matrix)
+    else:
+        array = candidates.as_matrix(problem, matrix)
+        found, matrices = _certify_plain(problem, array, tol, dual, polish), array[None]
+    return diagnosed(found, matrices) if hints and not found.passed else found
+
+
+def _certify_plain(
+    problem: Problem, array: Array, tol: float, dual: Any, polish: bool
+) -> Certificate:
     point, checks = candidates.feasible(problem, array, tol)
     if point is None:
-        found = candidates.infeasible(problem, tol, checks)
-    else:
-        found = _judge(problem, point, tol, dual, polish)
-        repair = candidates.repair_size(problem, array, point.matrix)
-        found = replace(found, constraints=tuple(checks), repair=repair)
-    if found.passed or not hints or not np.isfinite(array).all():
-        return found
-    places, shared = violations.find(problem, point) if point else ([], [])
-    causes = nearby_programs(array, found) if problem.penalty.convex else []
-    return replace(found, violations=tuple(places), hints=causes or shared or _accuracy(found))
-
-
-def _accuracy(found: Certificate) -> list[str]:
-    reached = 1.05 * found.gap / found.problem.p
-    return [f"no cause was found. It passes at tol = {reached:.2g}."] if reached < _NEAR else []
+        return candidates.infeasible(problem, tol, checks)
+    found = _judge(problem, point, tol, dual, polish)
+    repair = candidates.repair_size(problem, array, point.matrix)
+    return replace(found, constraints=tuple(checks), repair=repair)
 
 
 def _judge(problem: Problem, point: Point, tol: float, dual: Any, polish: bool) -> Certificate:

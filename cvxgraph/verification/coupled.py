@@ -28,7 +28,8 @@ _FIRST_TOL = 1e-8  # of the solve that judges a candidate. It goes further only 
 
 def certify_coupled(
     problem: Problem, candidate: Any, tol: float, variables: Mapping[str, Any] | None, polish: bool
-) -> Certificate:
+) -> tuple[Certificate, Array]:
+    """The certificate, and the matrices as they were submitted."""
     if isinstance(problem.term, Latent) and inputs.is_stack(candidate) and len(candidate) == 2:
         sparse, low_rank = (candidates.as_matrix(problem, each) for each in candidate)
         candidate, variables = sparse - low_rank, {"L": low_rank}
@@ -42,14 +43,15 @@ def certify_coupled(
         checks += [replace(c, name=f"matrix {k}, {c.name}") if len(arrays) > 1 else c for c in met]
         matrices += [point.matrix] if point else []
     if len(matrices) < len(arrays):
-        return candidates.infeasible(problem, tol, checks)
+        return candidates.infeasible(problem, tol, checks), np.array(arrays)
 
     primal = Primal(matrices, _as_variables(problem, variables))
     found = _judge(problem, primal, tol, own, polish, search=variables is None)
     repair = max(
         candidates.repair_size(problem, *pair) for pair in zip(arrays, matrices, strict=True)
     )
-    return replace(found, constraints=(*checks, *found.constraints), repair=repair)
+    found = replace(found, constraints=(*checks, *found.constraints), repair=repair)
+    return found, np.array(arrays)
 
 
 def _as_variables(problem: Problem, given: Mapping[str, Any] | None) -> dict[str, Array]:

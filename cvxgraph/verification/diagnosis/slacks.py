@@ -1,0 +1,41 @@
+"""The equation that a candidate's edges do satisfy, in place of their first-order condition."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...numerics.linalg import dot
+from ...problem import points
+from .failure import EVIDENCE, FAR_BETTER, Failure, distinct
+
+
+def law(failure: Failure) -> Iterator[str]:
+    """A slack that one fitted number predicts on every edge inside the bound."""
+    problem, theta = failure.problem, failure.found.matrix
+    if theta is None or not problem.plain:
+        return
+    pairs = theta.pairs[theta.magnitudes < problem.bound]
+    point, values, data = points.at(problem, theta), theta.at(pairs), pairs.of(problem.data)
+    if distinct(values) < 2 * EVIDENCE:  # for the number, and for the choice of a law
+        return
+    slack, scale = point.fitted_at(pairs) - data, point.scale_at(pairs)
+    demand = np.sign(values) * problem.slopes(pairs, np.abs(values))
+    due = "what its condition demands"
+    laws = [  # a fixed part, the part that is multiplied, and the words
+        (0, demand, f"{{:.3g}} times {due}"),
+        (0, np.abs(demand), "{:.3g} times the penalty's slope, whatever the sign of Θᵢⱼ"),
+        (0, values, "{:.3g} times Θᵢⱼ, as under a ridge penalty alone"),
+        (demand, values, f"{due} plus {{:.3g}} times Θᵢⱼ, as under a ridge penalty"),
+        (demand, pairs.of(problem.S), f"{due} plus {{:.3g}} times Sᵢⱼ, as if that were scaled"),
+    ]
+    # An error far beyond the slack's own scale has one large part, which anything may fit.
+    enough = np.linalg.norm((slack - demand) / scale).clip(max=1) / FAR_BETTER
+    if np.linalg.norm(slack / scale) < enough:
+        yield f"on each of its {values.size} edges, the slack is zero, as if they had no penalty."
+        return
+    for fixed, feature, words in laws:
+        x, y = feature / scale, (slack - fixed) / scale
+        factor = np.divide(dot(x, y), dot(x, x))
+        if np.linalg.norm(y - factor * x) < min(enough, np.linalg.norm(y) / FAR_BETTER):
+            yield f"on each of its {values.size} edges, the slack is {words.format(factor)}."
+            return
