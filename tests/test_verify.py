@@ -1,5 +1,6 @@
 """The conformance suite passes right solvers and catches subtly wrong ones."""
 
+import re
 import shlex
 import sys
 from functools import partial
@@ -64,8 +65,7 @@ WRONG = {
 def test_wrong_solvers_fail_reproducibly(model, solver):
     report = cg.verify(solver, model)
     assert not report.passed
-    recipe = report.failures[0].reproduce
-    assert recipe in str(report)
+    recipe = re.search("Reproduce: (.*)", str(report))[1]
     assert not eval(recipe, {"cvxgraph": cg, "solver": solver}).passed
     with pytest.raises(AssertionError):
         report.failures[0].case.check(solver)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import sysconfig
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ..checker.certificate import Certificate, Constraint
@@ -14,8 +17,20 @@ from ..numerics.linalg import Array
 from ..problem import inputs
 from ..problem.problem import Problem
 from .certify import certify
+from .diagnosis import NO_CAUSE
 
 Solver = Callable[..., Any]
+_ROUNDING = 1e-12  # a repair this slight is not worth a reader's attention
+
+
+def _line_of(error: BaseException) -> str:
+    """The last line that it passed through in the user's own code, if any."""
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    libraries.append(str(Path(__file__).parents[1]))
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not any(map(Path(frame.filename).is_relative_to, libraries)):
+            return f", at line {frame.lineno} of {Path(frame.filename).name}"
+    return ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +65,7 @@ class Case:
         extra = {} if self.weights is None else {"weights": self.weights.copy()}
         return solver(self.S.copy(), *self.parameters.values(), **extra)
 
-    def run(self, solver: Solver, tol: float = 1e-6) -> Outcome:
+    def run(self, solver: Solver, tol: float = 1e-6, hints: bool = True) -> Outcome:
         inputs.number(tol, "tol", positive=True)
         began, seconds = time.perf_counter(), None
         try:
@@ -58,9 +73,10 @@ class Case:
                 warnings.simplefilter("ignore")  # only the answer counts
                 answer = self.call(solver)
             seconds = time.perf_counter() - began
-            return Outcome(self, certify(self.problem, answer, tol), None, seconds)
+            return Outcome(self, certify(self.problem, answer, tol, hints=hints), None, seconds)
         except (Exception, SystemExit) as error:
             reason = " ".join(f"{type(error).__name__}: {error}".split())
+            reason += _line_of(error) * (seconds is None)
             return Outcome(self, None, reason, seconds or time.perf_counter() - began)
 
     def check(self, solver: Solver, tol: float = 1e-6) -> None:
@@ -89,6 +105,17 @@ class Outcome:
         return "error" if self.certificate is None else self.certificate.verdict
 
     @property
+    def gap(self) -> float:
+        """For each variable. Infinite if there is no feasible answer."""
+        return self.certificate.gap / self.case.order if self.certificate else float("inf")
+
+    @property
+    def hints(self) -> list[str]:
+        """Those that tell a cause or a place."""
+        hints = self.certificate.hints if self.certificate else []
+        return [hint for hint in hints if not hint.startswith(NO_CAUSE)]
+
+    @property
     def reason(self) -> str:
         if self.certificate is None:
             return f"{self.error}."
@@ -101,7 +128,7 @@ class Outcome:
     def repair(self) -> Constraint | None:
         """The largest repair that the answer needed before it was judged."""
         checks = self.certificate.constraints if self.certificate else ()
-        repaired = (check for check in checks if check.status == "repaired")
+        repaired = (c for c in checks if c.status == "repaired" and c.violation > _ROUNDING)
         return max(repaired, key=lambda check: check.violation, default=None)
 
     @property

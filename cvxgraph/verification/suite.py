@@ -13,7 +13,7 @@ import numpy as np
 from .. import progress
 from ..display import Tabular
 from ..models.family import Family
-from . import conclusions
+from . import conclusions, probes
 from .cases import SIZES, cases
 from .outcomes import Case, Outcome, Solver
 
@@ -22,6 +22,7 @@ from .outcomes import Case, Outcome, Solver
 class Report(Tabular):
     outcomes: list[Outcome]
     tol: float
+    probes: Sequence[str] = ()  # what was learnt from simpler versions of a case that fails
 
     @property
     def passed(self) -> bool:
@@ -39,6 +40,7 @@ class Report(Tabular):
     def to_dict(self) -> dict[str, Any]:
         return {
             "passed": self.passed,
+            "notes": self.notes(),
             "cases": [
                 {"name": o.case.name, "passed": o.passed, "error": o.error, "seconds": o.seconds}
                 | (o.certificate.to_dict() if o.certificate else {"verdict": o.verdict})
@@ -49,14 +51,14 @@ class Report(Tabular):
     def rows(self) -> list[list[str]]:
         rows = [["case", "p", "verdict", "gap / p", "repair", "seconds"]]
         for o in self.outcomes:
-            p, gap = o.case.order, o.certificate.gap if o.certificate else np.inf
-            shown = f"{gap / p:.1e}" if gap < np.inf else ""
+            p, shown = o.case.order, f"{o.gap:.1e}" if o.gap < np.inf else ""
             repair = f"{o.repair.violation:.0e}" if o.repair else ""
             rows.append([o.case.name, str(p), o.verdict, shown, repair, f"{o.seconds:.3f}"])
         return rows
 
     def notes(self) -> list[str]:
         notes = [
+            *self.probes,
             *conclusions.across_cases(self.outcomes, self.tol),
             *conclusions.by_reason(self.failures),
         ]
@@ -68,6 +70,9 @@ class Report(Tabular):
             o.case.weights is None for o in self.outcomes
         ):
             notes.append("Per-pair weights were not tested.")
+        if callable(first.model):
+            sizes = ", ".join(map(str, sorted({outcome.case.order for outcome in self.outcomes})))
+            notes.append(f"Your program was tested at p = {sizes}.")
         if any(outcome.verdict == "stationary" for outcome in self.outcomes):
             notes.append(
                 "Stationarity is a weak test: a poor local minimum passes it too. Compare "
@@ -85,7 +90,7 @@ def run(solver: Solver, suite: Sequence[Case], tol: float) -> Report:
         for case in suite:
             outcomes.append(case.run(solver, tol))
             advance(case.name)
-    return Report(outcomes, tol)
+    return Report(outcomes, tol, [*probes.findings(solver, outcomes, tol)])
 
 
 def verify(
