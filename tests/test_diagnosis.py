@@ -1,170 +1,85 @@
-"""Solvers with planted bugs get their cause or their place, and slow ones get no cause."""
+"""Solvers with planted bugs get their cause or their place, and no solver gets a false cause."""
 
 import re
 from functools import partial
 
+import cvxpy as cp
 import numpy as np
 import pytest
 
 import cvxgraph as cg
+from cvxgraph.verification import suite
+from cvxgraph.verification.outcomes import Case
 from instances import correlation, off
+from planted_bugs import BUGS, BUGS_WITH_TERMS, MODELS, MODELS_WITH_TERMS, grouped
+from student_solvers import admm, edited, group_admm, projected_gradient
 
-
-def lasso(S, gamma, weights=None, *, bug=""):
-    """An exact solve of the program that each mistake amounts to."""
-    p = len(S)
-    weights = np.ones((p, p)) if weights is None or bug == "weights ignored" else weights
-    if bug == "weights in another order":
-        weights, vector = np.zeros((p, p)), weights[np.triu_indices(p, 1)]
-        weights[np.tril_indices(p, -1)] = vector
-        weights += weights.T
-    rho = gamma * weights * {"twice": 2, "half": 0.5, "times p": p, "a third": 1 / 3}.get(bug, 1)
-    rho = {"squared weights": rho * weights, "no penalty": 1e-7 * rho}.get(bug, rho)
-    if bug == "last variable unpenalised":
-        rho[-1] = rho[:, -1] = 0
-    if bug in ("last pair", "first pair"):
-        i, j = (-1, -2) if bug == "last pair" else (0, 1)
-        rho[i, j] = rho[j, i] = np.inf
-    if bug == "zeros never re-enter":
-        rho[np.abs(S) <= rho] = np.inf
-    if bug == "last variable skipped":
-        rho[-1] = rho[:, -1] = np.inf
-    if bug == "no positive entries":
-        return cg.m_matrix(S, gamma, weights=weights, tol=1e-11).precision
-    scale = np.sqrt(np.outer(S.diagonal(), S.diagonal()))
-    S = {
-        "diagonal penalised": S + gamma * np.eye(p),
-        "correlation": S / scale,
-        "n - 1": S * 20 / 19,
-        "ridge": S + 1e-6 * np.eye(p),
-        "half S": S / 2,
-    }.get(bug, S)
-    theta = cg.glasso(S, 1, weights=rho, tol=1e-11).precision
-    return {
-        "covariance": np.linalg.inv(theta),
-        "doubled": 2 * theta,
-        "absolute threshold": theta * (np.abs(theta) > 1e-7),
-    }.get(bug, theta)
-
-
-def gradient(S, lam, weights=None, *, bug="", steps=4000):
-    """The first paper's projected gradient, with spectral steps and backtracking."""
-    p = len(S)
-    i, j = np.triu_indices(p, 1)
-    each = 1 if weights is None or bug == "weights ignored" else weights[i, j]
-    if bug == "weights in another order" and weights is not None:
-        each = weights[np.tril_indices(p, -1)]
-
-    def adjoint(M):
-        return M[i, i] + M[j, j] - 2 * M[i, j]
-
-    def matrix(w):
-        A = np.zeros((p, p))
-        A[i, j] = A[j, i] = w
-        return np.diag(A.sum(axis=1)) - A
-
-    times = {"twice": 2, "four times": 4, "half": 0.5, "no penalty": 0}.get(bug, 1)
-    cost = adjoint(S) * (20 / 19 if bug == "n - 1" else 1) + times * lam * each
-    unit = cost.mean()
-    cost, w, step = cost / unit, np.full(i.size, 2 / p), 1.0
-    low, high = np.zeros(i.size), np.full(i.size, np.inf)
-    low += {"floor": 1e-2, "absolute floor": 1e-7 * unit}.get(bug, 0)
-    high[-1] = 0 if bug == "last pair" and p > 2 else np.inf
-
-    def value(w):
-        values = np.linalg.eigvalsh(matrix(w) + 1 / p)
-        return cost @ w - np.log(values).sum() if values[0] > 1e-13 else np.inf
-
-    def slope(w):
-        return cost - adjoint(np.linalg.inv(matrix(w) + 1 / p))
-
-    w = w.clip(low, high)
-    g, recent = slope(w), [value(w)]
-    for _ in range(steps):
-        while (f := value(new := (w - step * g).clip(low, high))) > max(recent[-10:]):
-            step /= 2
-        if bug == "zeros never re-enter":
-            high[new == 0] = 0
-        move, change = new - w, slope(new) - g
-        w, g, recent = new, g + change, [*recent[-10:], f]
-        if move @ change < 1e-18:
-            break
-        step = move @ move / (move @ change)
-    L = matrix(w / unit)
-    return {"adjacency": -off(L), "plus J": L + 1 / p, "covariance": np.linalg.pinv(L)}.get(bug, L)
-
-
-LASSO_BUGS = {
-    "twice": "twice the γ",
-    "half": "half the γ",
-    "times p": "optimal for γ =",
-    "a third": "optimal for γ = 0.0",
-    "no penalty": "as if there were no penalty",
-    "weights ignored": "weights are ignored",
-    "weights in another order": "tril_indices",
-    "squared weights": "Only the weighted cases fail",
-    "last variable unpenalised": "all at variable",
-    "last variable skipped": "all at variable",
-    "last pair": "at the last pair",
-    "first pair": "at the first pair",
-    "zeros never re-enter": "zero where an edge",
-    "no positive entries": "zero where an edge",
-    "diagonal penalised": "penalised diagonal",
-    "correlation": "correlation matrix",
-    "n - 1": "n − 1 in place of n",
-    "ridge": "absolute constant",
-    "half S": "S times 0.5",
-    "covariance": "covariance of the optimum",
-    "doubled": "2 times the optimum",
-    "absolute threshold": "absolute constant",
+CAUSE = "optimal (for|if|with)|it is (nearly )?(the|minus|\\S+ times the) |the slack is"
+PLACE = "worst violation|most of the violation|absolute|another order"
+# What else is true of some bugs, besides the pattern that they must get.
+ALSO = {
+    "half the penalty": "slack is 0.5 times",
+    "no threshold": "γ = \\S+e-05",
+    "jitter": "adds 1e-06",
 }
-GRADIENT_BUGS = {
-    "twice": "twice the λ",
-    "four times": "four times the λ",
-    "half": "half the λ",
-    "no penalty": "as if there were no penalty",
-    "weights ignored": "Only the weighted|weights are ignored",
-    "weights in another order": "tril_indices",
-    "n - 1": "n − 1 in place of n",
-    "floor": "all of one size",
-    "absolute floor": "absolute constant",
-    "last pair": "at the last pair",
-    "zeros never re-enter": "zero where an edge",
-    "adjacency": "adjacency matrix",
-    "plus J": "plus J",
-    "covariance": "covariance of the optimum",
-}
-CAUSES = "optimal for|optimal if|optimal with|it is the|times the optimum|absolute|worst violation"
 
 
-def report(solver, model, **how):
-    return " ".join(cg.verify(partial(solver, **how), model, weights=True, sizes=[8]).notes())
+def notes(solver, model):
+    """Without the sentence about the worst entry, which every failure has."""
+    found = cg.verify(solver, model, weights=True, sizes=[8]).notes()
+    return [re.sub(" (The worst:|Likewise|Reproduce).*", "", note) for note in found]
 
 
-@pytest.mark.parametrize(("bug", "cause"), LASSO_BUGS.items(), ids=LASSO_BUGS)
-def test_a_lassos_bug_gets_its_cause_or_place(bug, cause):
-    assert re.search(cause, report(lasso, "glasso", bug=bug))
+@pytest.mark.parametrize(("name", "bug"), BUGS.items(), ids=BUGS)
+def test_a_bug_gets_its_cause_or_place_and_no_other_cause(name, bug):
+    said = notes(edited(bug.solver, bug.edit), MODELS[bug.solver])
+    assert any(re.search(bug.found or "gap|violated", note) for note in said)
+    true = "|".join(filter(None, [bug.found, ALSO.get(name)])) or "$^"
+    assert not [note for note in said if re.search(CAUSE, note) and not re.search(true, note)]
 
 
-@pytest.mark.parametrize(("bug", "cause"), GRADIENT_BUGS.items(), ids=GRADIENT_BUGS)
-def test_a_projected_gradients_bug_gets_its_cause_or_place(bug, cause):
-    assert re.search(cause, report(gradient, "gle", bug=bug, steps=600))
+@pytest.mark.parametrize("bug", BUGS_WITH_TERMS.values(), ids=BUGS_WITH_TERMS)
+def test_a_bug_in_a_term_gets_its_cause_or_place(bug):
+    solver, model = edited(bug.solver, bug.edit), MODELS_WITH_TERMS[bug.solver]
+    S, parameters, *_ = cg.planted("glasso" if callable(model) else model, 8, (0, 8))
+    if callable(model):
+        case = Case("planted-8", model, S, {})
+    else:
+        case = Case("planted-8", model, S, parameters)
+    report = suite.run(solver, [case], 1e-6)
+    said = " ".join(report.notes())
+    assert re.search(bug.found, said) if bug.found else not re.search(CAUSE, said)
 
 
-def unfinished(S, gamma, weights=None, *, steps):
-    return cg.glasso(S, gamma, weights=weights, method="pgd", max_iter=steps).precision
-
-
-@pytest.mark.parametrize("steps", [5, 10, 20, 50, 150])
-@pytest.mark.parametrize(("solver", "model"), [(gradient, "gle"), (unfinished, "glasso")])
+@pytest.mark.parametrize("steps", [3, 10, 40])
+@pytest.mark.parametrize(("solver", "model"), MODELS.items())
 def test_a_slow_solver_gets_its_accuracy_and_no_cause(solver, model, steps):
-    notes = report(solver, model, steps=steps)
-    assert not re.findall(f".{{60}}(?:{CAUSES}).{{80}}", f"{'':60}{notes}{'':80}")
-    assert "The largest gap per variable" in notes
+    said = notes(partial(solver, steps=steps), model)
+    assert not [note for note in said if re.search(f"{CAUSE}|{PLACE}", note)]
+    assert any("gap" in note for note in said)
+
+
+@pytest.mark.parametrize("steps", [3, 10])
+@pytest.mark.parametrize(("solver", "model"), MODELS_WITH_TERMS.items())
+def test_a_slow_solver_for_a_term_gets_no_cause(solver, model, steps):
+    outcome = cg.case(model, "planted-8").run(partial(solver, steps=steps))
+    assert outcome.verdict == "suboptimal" and not re.search(CAUSE, " ".join(outcome.hints))
 
 
 def test_one_hint_is_told_once():
-    assert report(lasso, "glasso", bug="twice").count("twice the γ") <= 2
+    said = notes(edited(admm, "penalty / rho -> 2 * penalty / rho"), "glasso")
+    assert " ".join(said).count("twice the γ") == 1
+
+
+def test_a_solver_that_is_wrong_and_loose_is_nearly_optimal():
+    S, parameters, *_ = cg.planted("gle", 10)
+    problem = cg.Problem(S, "laplacian", cg.L1(parameters["lam"]))
+    loose = (
+        projected_gradient(S, 4 * parameters["lam"], steps=steps) for steps in range(20, 200, 10)
+    )
+    hints = [" ".join(cg.certify(problem, each).hints) for each in loose]
+    assert any(hint.startswith("nearly optimal for λ") for hint in hints)
+    assert "four times the λ given" in hints[-1]
 
 
 def test_a_violation_names_its_pair_and_what_is_demanded():
@@ -180,3 +95,52 @@ def test_a_violation_names_its_pair_and_what_is_demanded():
     assert second.size < 1e-4 * worst.size
     drawn = cg.plots.violations(found).images[0].get_array()
     assert drawn[i, j] == drawn.max() == worst.size
+
+
+@pytest.mark.parametrize("structure", ["precision", "laplacian"])
+def test_a_term_has_the_violations_of_the_same_penalty(structure):
+    """The proximal step by SCS, against the formula for ℓ1."""
+    S, count = correlation(6, 100), 2 if structure == "precision" else 1
+    plain = cg.Problem(S, structure, cg.L1(0.05))
+    written = cg.Problem(
+        S, structure, term=lambda T: count * 0.05 * cp.sum(cp.abs(cp.upper_tri(T)))
+    )
+    theta = cg.solve(plain.replace(penalty=cg.L1(0.08))).precision
+    first, second = (cg.certify(each, theta) for each in (plain, written))
+    sizes = [{v.pair: v.size for v in c.violations if v.size > 1e-4} for c in (first, second)]
+    assert sizes[0] and sizes[1] == pytest.approx(sizes[0], rel=1e-3)
+    assert "1.6 times the term" in second.hints[0]
+
+
+def test_a_broken_constraint_of_a_term_is_placed():
+    S = correlation(6, 100)
+    problem = cg.Problem(S, "precision", constraints=lambda T: [T[1, 4] == 0])
+    found = cg.certify(problem, np.linalg.inv(S))
+    assert found.verdict == "infeasible" and found.violations[0].pair == (1, 4)
+    assert "constraints are ignored" in found.hints[0]
+
+
+def test_a_joint_violation_names_its_matrix():
+    S, parameters, optimum, _ = cg.planted("joint", 6)
+    optimum[1, 2, 2] *= 1.2
+    found = cg.certify(cg.problem_for(S, "joint", **parameters), optimum)
+    assert found.violations[0].pair == (2, 2) and "in matrix 1" in str(found.violations[0])
+    assert cg.plots.violations(found).images[0].get_array()[2, 2] == found.violations[0].size
+
+
+def test_a_users_convex_penalty_is_named_when_scaled():
+    S = correlation(6, 100)
+    problem, twice = (cg.Problem(S, "precision", cg.ElasticNet(0.05 * c, 0.3 * c)) for c in (1, 2))
+    assert cg.certify(problem, cg.solve(twice)).hints == ["optimal for twice the penalty given."]
+
+
+def test_a_program_for_one_size_is_verified_at_that_size():
+    def program(S):
+        if len(S) != 9:
+            raise ValueError("nine variables")
+        return grouped(S)
+
+    report = cg.verify(partial(group_admm, lam=0.2), program, sizes=[9])
+    assert "twice the term" in str(report) and "tested at p = 9." in str(report)
+    names = {"cvxgraph": cg, "program": program, "solver": group_admm}
+    assert eval(report.failures[0].reproduce, names).passed
