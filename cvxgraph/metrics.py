@@ -12,29 +12,54 @@ import numpy as np
 from .numerics.linalg import Array
 from .problem.inputs import number, square_array
 
-_NOISE = 1e-6  # of the largest entry: about what a conic solver leaves in place of a zero
+# Of the largest entry: what a conic solver leaves in place of most zeros, and of the worst.
+_NOISE, _LOUDEST_NOISE = 1e-6, 3e-4
+
+
+def _matrix(estimate: Any) -> Array:
+    return square_array(getattr(estimate, "precision", estimate), "the estimate")
 
 
 def _matrices(estimate: Any, truth: Any) -> tuple[Array, Array]:
-    a = square_array(getattr(estimate, "precision", estimate), "the estimate")
-    b = square_array(truth, "the truth")
+    a, b = _matrix(estimate), square_array(truth, "the truth")
     if a.shape != b.shape:
         raise ValueError(f"the estimate has shape {a.shape}, but the truth {b.shape}")
     return a, b
 
 
+def _sizes(estimate: Array) -> Array:
+    return np.abs(estimate[np.triu_indices(len(estimate), 1)])
+
+
+def faint_edges(estimate: Any) -> int:
+    """How many of a matrix's edges are at a solver's noise level. A result's zeros are exact."""
+    if hasattr(estimate, "graph_matrix"):
+        return 0
+    matrix = _matrix(estimate)
+    sizes = _sizes(matrix)
+    return int(((sizes > 0) & (sizes < _NOISE * np.abs(matrix).max())).sum())
+
+
+def _above_the_noise(matrix: Array) -> float:
+    """The middle of the widest jump in size that could part noise from edges."""
+    largest = np.abs(matrix).max()
+    logs = np.log(np.unique([*_sizes(matrix), largest]).clip(min=_NOISE * largest))
+    k = np.diff(logs)[logs[:-1] < np.log(_LOUDEST_NOISE * largest)].argmax()
+    return float(np.exp(logs[k : k + 2].mean()))
+
+
 def _edges(estimate: Any, truth: Any, threshold: float | None) -> tuple[Array, Array]:
-    exact = hasattr(estimate, "graph_matrix")  # a result's zeros are exact
-    a, b = _matrices(estimate.sparse if exact else estimate, truth)
-    upper = np.triu_indices(len(a), 1)
-    sizes, level = np.abs(a[upper]), _NOISE * np.abs(a).max()
-    if threshold is None and not exact and (faint := ((sizes > 0) & (sizes < level)).sum()):
+    a, b = _matrices(estimate.sparse if hasattr(estimate, "graph_matrix") else estimate, truth)
+    if threshold is None and (faint := faint_edges(estimate)):
         message = (
-            f"{faint} entries below {level:.1e} count as edges, but may be a solver's noise: "
-            "pass threshold= to drop them, or threshold=0 to keep them"
+            f"{faint} entries count as edges, but may be a solver's noise: pass "
+            f"threshold={_above_the_noise(a):.2g}, which lies in the widest jump among the small "
+            "entries, or threshold=0 to keep them"
         )
         warnings.warn(message, stacklevel=3)
-    return ~(sizes <= (0 if threshold is None else number(threshold, "threshold"))), b[upper] != 0
+    return ~(_sizes(a) <= (0 if threshold is None else number(threshold, "threshold"))), _sizes(
+        b
+    ) != 0
 
 
 def relative_error(estimate: Any, truth: Any) -> float:
