@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import generators, metrics, parallel
-from ..display import Tabular
 from ..models.family import Family
 from ..models.grids import Grid, Parameters
 from ..models.selection import Selection
@@ -21,9 +21,10 @@ from ..problem.covariances import covariance
 from ..problem.penalties import Penalty
 from ..problem.problem import Problem
 from ..solvers.result import Result
-from ..solvers.solve import solve
+from ..solvers.run import Settings
+from ..solvers.solve import attempt
+from .standings import SCORES, Comparison, Record, Trouble
 
-Record = dict[str, Any]
 _MOST_DRAWS = 1000  # tuning seeds start here, so that none is also reported
 _POINTS = 16
 _WEIGHTS = np.geomspace(1e-4, 10, _POINTS)  # wide, since a function's units are unknown
@@ -71,51 +72,6 @@ class Source(NamedTuple):
         return truth, covariance(X, center=False)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Tabular):
-    records: list[Record]  # one for each method, n and reported draw
-    at_edge: list[tuple[str, int]]  # the methods and n whose best weight ends its grid
-    uncertified: int  # how many solves, in tuning or after it, the checker did not pass
-
-    @np.errstate(invalid="ignore")  # an infinite parameter has no spread
-    def _summary(self) -> list[Record]:
-        groups: dict[tuple[str, int], list[Record]] = {}
-        for record in self.records:
-            groups.setdefault((record["method"], record["n"]), []).append(record)
-        return [
-            {"method": method, "n": n}
-            | {
-                key + suffix: float(statistic([record[key] for record in group]))
-                for suffix, statistic in (("", np.mean), ("_sd", np.std))
-                for key in group[0]
-                if key not in ("method", "n")
-            }
-            for (method, n), group in groups.items()
-        ]
-
-    def to_frame(self) -> Any:
-        """Means over the draws, and standard deviations as ``<name>_sd``."""
-        import pandas as pd
-
-        return pd.DataFrame(self._summary())
-
-    def plot(self, axes: Any = None) -> Any:
-        from .. import plots
-
-        return plots.comparison(self.to_frame(), "n", axes)
-
-    def rows(self) -> list[list[str]]:
-        return [["method", "n", "F-score", "relative error"]] + [
-            [row["method"], str(row["n"])]
-            + [f"{row[key]:.3f} ± {row[key + '_sd']:.3f}" for key in ("f_score", "relative_error")]
-            for row in self._summary()
-        ]
-
-    def notes(self) -> list[str]:
-        notes = [f"{name} at n = {n}: the best weight ends its grid" for name, n in self.at_edge]
-        return notes + [f"{self.uncertified} solves were not certified"] * bool(self.uncertified)
-
-
 def compare(
     methods: Mapping[str, Any],
     family: Any = "ba2",
@@ -134,8 +90,9 @@ def compare(
 
     A method is a model's name, a ``Penalty`` or ``Problem`` to be multiplied, or a function whose
     arguments are named among ``S``, ``n`` and ``lam``. It returns a ``Penalty``, a ``Problem``, a
-    result or a matrix. ``family`` is a name, a graph, or an adjacency, Laplacian or precision
-    matrix. ``grids`` holds the weights to try, by method. ``threshold`` is that of ``f_score``.
+    result or a matrix; with an argument ``T`` as well, it is a term. ``family`` is a name, a graph,
+    or an adjacency, Laplacian or precision matrix. ``grids`` holds the weights to try, by method.
+    ``threshold`` is that of ``f_score``. A fit that raises an exception loses only its own score.
     """
     if not isinstance(methods, Mapping) or not methods:
         raise ValueError("methods must be a dictionary from names to methods")
@@ -150,6 +107,8 @@ def compare(
     given = {
         inputs.choice(k, "method in grids", methods): list(v) for k, v in (grids or {}).items()
     }
+    if threshold is not None:
+        inputs.number(threshold, "threshold")
     source, first = Source.checked(family, p), 2 * _MOST_DRAWS * inputs.count(seed, "seed")
     tuning = range(first + _MOST_DRAWS, first + _MOST_DRAWS + tuning_draws)
 
@@ -168,16 +127,29 @@ def compare(
             errors = [r["relative_error"] for r in tried if (r["method"], r["n"]) == (name, n)]
             plan[n][name] = [best := _least(grid, errors)]
             weight, *weights = (next(iter(point.values())) for point in (best, *grid))
-            if weight and weight in (min(weights), max(weights)):
+            if weight and not np.isnan(errors).all() and weight in (min(weights), max(weights)):
                 at_edge.append((name, n))
     records = run(plan, range(first, first + draws), "draws")
-    return Comparison(records, at_edge, sum([r.pop("uncertified") for r in tried + records]))
+    troubles = [*_troubles(tried, "tuning"), *_troubles(records, "reported")]
+    found = Comparison(records, at_edge, troubles)
+    if troubles:
+        warnings.warn("\n".join(found.warnings()), stacklevel=2)
+    return found
+
+
+def _troubles(records: list[Record], stage: str) -> list[Trouble]:
+    """Taken out of the records, which keep only numbers."""
+    marks = [
+        (r["method"], r["n"], stage, r.pop("trouble", ""), r.pop("uncertified")) for r in records
+    ]
+    return [each for each in map(Trouble._make, marks) if each.what]
 
 
 def _least(grid: Grid, errors: list[float]) -> Parameters:
-    """The point of least mean error, and of those the weakest. Errors come draw by draw."""
-    means = np.nan_to_num(np.reshape(errors, (-1, len(grid))).mean(axis=0), nan=np.inf)
-    return grid[min(range(len(grid)), key=lambda k: (means[k], *grid[k].values()))]
+    """The point that fails least, then has the least mean error, then is the weakest."""
+    by_draw = np.reshape(errors, (-1, len(grid)))
+    failures, totals = np.isnan(by_draw).sum(axis=0), np.nansum(by_draw, axis=0)
+    return grid[min(range(len(grid)), key=lambda k: (failures[k], totals[k], *grid[k].values()))]
 
 
 def _family(method: Any, source: Source, S: Array) -> Family | None:
@@ -190,7 +162,7 @@ def _family(method: Any, source: Source, S: Array) -> Family | None:
 def _arguments(method: Any) -> list[str]:
     if not callable(method):
         raise ValueError(f"a method is a name, Penalty, Problem or function: got {method!r}")
-    known, parameters = ("S", "n", "lam"), inspect.signature(method).parameters
+    known, parameters = ("S", "n", "lam", "T"), inspect.signature(method).parameters
     wanted = [name for name, p in parameters.items() if p.default is p.empty or name in known]
     return [inputs.choice(name, "argument of a method", known) for name in wanted]
 
@@ -208,20 +180,19 @@ def _grid(method: Any, source: Source, S: Array, values: list[Any] | None) -> Gr
     return [{"lam": inputs.number(lam, "lam")} for lam in values or _WEIGHTS]
 
 
-def _fits(method: Any, source: Source, S: Array, n: int, grid: Grid) -> Iterator[tuple[Any, Any]]:
+def _fitter(method: Any, source: Source, S: Array, n: int) -> Callable[[Parameters], Any]:
     if family := _family(method, source, S):
-        solver = family.solver() if family.model.parameters else family.solve
-        yield from zip(grid, map(solver, grid), strict=True)
-        return
-    for parameters in grid:
-        known = {"S": S.copy(), "n": n} | parameters
-        found = method(**{name: known[name] for name in _arguments(method)})
+        return family.solver() if family.model.parameters else family.solve
+
+    def fit(parameters: Parameters) -> Any:
+        known, names = {"S": S.copy(), "n": n} | parameters, _arguments(method)
+        call = partial(method, **{name: known[name] for name in names if name != "T"})
+        found = Problem(S, source.structure, term=lambda T: call(T=T)) if "T" in names else call()
         if isinstance(found, Penalty):
             found = Problem(S, source.structure, found)
-        if isinstance(found, Selection):
-            yield parameters | _numbers(found.parameters), found.result
-        else:
-            yield parameters, solve(found) if isinstance(found, Problem) else found
+        return attempt(found, Settings.checked())[0] if isinstance(found, Problem) else found
+
+    return fit
 
 
 def _numbers(parameters: Parameters) -> Parameters:
@@ -242,11 +213,35 @@ def trial(
     grids: Mapping[str, Grid],
     threshold: float | None = None,
 ) -> list[Record]:
-    """Each method's scores at each point of its grid, on one draw."""
+    """Each method's scores at each point of its grid, on one draw, with any ``trouble``."""
     truth, S = source.draw(n, seed)
+    fitters = {name: _fitter(methods[name], source, S, n) for name in grids}
     return [
-        {"method": name, "n": n, **parameters, **scores(fit, truth, threshold)}
-        | {"uncertified": isinstance(fit, Result) and not fit.certificate.passed}
+        {"method": name, "n": n, **parameters}
+        | _scored(fitters[name], parameters, truth, threshold)
         for name, grid in grids.items()
-        for parameters, fit in _fits(methods[name], source, S, n, grid)
+        for parameters in grid
     ]
+
+
+def _scored(
+    fitter: Callable[[Parameters], Any],
+    parameters: Parameters,
+    truth: Array,
+    threshold: float | None,
+) -> Record:
+    try:
+        fit, chosen = fitter(parameters), {}
+        if isinstance(fit, Selection):
+            chosen, fit = _numbers(fit.parameters), fit.result
+        record = chosen | scores(fit, truth, threshold or 0) | {"uncertified": False}
+        if not np.isfinite(record["relative_error"]):
+            raise ValueError("the estimate has entries that are not finite")
+    except Exception as error:
+        what = f"failed and have no score ({type(error).__name__}: {' '.join(str(error).split())})"
+        return dict.fromkeys(SCORES, np.nan) | {"uncertified": True, "trouble": what}
+    if isinstance(fit, Result) and not fit.certificate.passed:
+        return record | {"uncertified": True, "trouble": "were scored, but are not certified"}
+    if threshold is None and metrics.faint_edges(fit):
+        return record | {"trouble": "have edges that may be a solver's noise: pass threshold="}
+    return record
