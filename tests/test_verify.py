@@ -79,7 +79,10 @@ def test_an_exception_or_a_nan_fails_only_its_case():
         S[:] = 0
         return result
 
-    failures = cg.verify(solver, "mle").failures
+    report = cg.verify(solver, "mle")
+    failures, table = report.failures, report.to_frame()
+    assert list(table["case"][table["gap_per_variable"] > 1e-6]) == ["two-variables", "planted-24"]
+    assert "too small, at line" in failures[0].error and "test_verify.py" in failures[0].error
     assert [(o.case.name, o.verdict) for o in failures] == [
         ("two-variables", "error"),
         ("planted-24", "infeasible"),

@@ -37,6 +37,15 @@ class Report(Tabular):
 
         return plots.report(self, **options)
 
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(
+            {"case": o.case.name, "p": o.case.order, "verdict": o.verdict}
+            | {"gap_per_variable": o.gap, "seconds": o.seconds}
+            for o in self.outcomes
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "passed": self.passed,
