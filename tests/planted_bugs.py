@@ -49,7 +49,7 @@ BUGS = {
     ),
     "half the penalty": Bug(admm, "penalty / rho -> penalty / (2 * rho)", "half the γ"),
     "penalty times p": Bug(
-        block_descent, "gamma * weights -> gamma * p * weights", "optimal for γ ="
+        block_descent, "gamma * weights -> gamma * p * weights", "zero where an edge"
     ),
     "penalty over p": Bug(admm, "gamma * weights -> gamma / p * weights", "optimal for γ ="),
     "no threshold": Bug(proximal_gradient, "step * penalty -> 0", "no penalty"),

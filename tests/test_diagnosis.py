@@ -20,7 +20,6 @@ PLACE = "worst violation|most of the violation|absolute|another order"
 ALSO = {
     "half the penalty": "slack is 0.5 times",
     "no threshold": "γ = \\S+e-05",
-    "jitter": "adds 1e-06",
 }
 
 
@@ -144,3 +143,17 @@ def test_a_program_for_one_size_is_verified_at_that_size():
     assert "twice the term" in str(report) and "tested at p = 9." in str(report)
     names = {"cvxgraph": cg, "program": program, "solver": group_admm}
     assert eval(report.failures[0].reproduce, names).passed
+
+
+@pytest.mark.parametrize("steps", [10, 100, 1000])
+@pytest.mark.parametrize("case", ["small-units", "large-units"])
+def test_a_solver_that_is_slow_in_other_units_gets_no_cause(case, steps):
+    start = "np.diag(1 / S.diagonal()) -> np.eye(p)"
+    balanced = (
+        "        U = U + theta - Z\n        if norm(theta - Z) < rho * norm(Z - before) / 10:"
+    )
+    balancing = f"        U = U + theta - Z -> {balanced}\n            rho, U = rho / 2, 2 * U"
+    for edits in [start], [start, balancing]:
+        solver = edited(admm, "0.4 * S.diagonal().mean() ** 2 -> 1.0", *edits)
+        outcome = cg.case("glasso", case).run(partial(solver, steps=steps))
+        assert not re.search(CAUSE, " ".join(outcome.hints))

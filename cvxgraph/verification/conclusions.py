@@ -15,6 +15,7 @@ _SMALL = 5  # variables, among which a pattern may be a coincidence
 _MOSTLY, _MANY = 0.75, 5  # a place must hold this share of the violation, in this many cases
 _SINGULAR = "n-equals-p", "n-below-p", "one-observation"
 _STIFF = "ill-conditioned", "weak-edge", "one-observation"
+_HARD = {*_SINGULAR, *_STIFF}
 _KINDS = {
     "Only the weighted cases fail.": ("weighted", "weighted-degenerate"),
     "Only cases with a singular S fail.": _SINGULAR,
@@ -73,7 +74,7 @@ def by_reason(failures: Sequence[Outcome]) -> Iterator[str]:
     alike: dict[str, list[Outcome]] = {}
     for outcome in sorted(failures, key=_is_special):
         kind = _kind(outcome)
-        if _is_special(outcome) and kind not in alike and _may_be_chance(outcome, failures):
+        if kind not in alike and _may_be_chance(outcome, failures):
             assert outcome.certificate is not None
             outcome = replace(outcome, certificate=replace(outcome.certificate, hints=[]))
         alike.setdefault(_kind(outcome), []).append(outcome)
@@ -88,10 +89,11 @@ def _kind(outcome: Outcome) -> str:
     return re.sub(r"[-\d.e+]*\d|'.*?'|nearly ", "", cause)
 
 
-def _may_be_chance(special: Outcome, failures: Sequence[Outcome]) -> bool:
-    """A hint that no ordinary case shares. In a stiff case, any error gathers somewhere."""
-    gathered = special.case.name in _STIFF and any(WORST in hint for hint in special.hints)
-    return bool(special.hints) and (gathered or not all(map(_is_special, failures)))
+def _may_be_chance(outcome: Outcome, failures: Sequence[Outcome]) -> bool:
+    """Of a hint that no earlier case shares. In a hard case, any error gathers somewhere."""
+    gathered = outcome.case.name in _HARD and any(WORST in hint for hint in outcome.hints)
+    alone = _is_special(outcome) and not all(map(_is_special, failures))
+    return bool(outcome.hints) and (gathered or alone)
 
 
 def _is_special(outcome: Outcome) -> bool:

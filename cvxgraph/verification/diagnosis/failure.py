@@ -10,6 +10,7 @@ import numpy as np
 from ...checker.certificate import Certificate
 from ...errors import NoFeasiblePointError, NoSolutionError
 from ...numerics.linalg import Array
+from ...numerics.symmetric import scales
 from ...problem import existence, points, scaling
 from ...problem.problem import Problem
 from ...solvers import convex
@@ -52,8 +53,13 @@ class Failure:
 
     @cached_property
     def may_fit(self) -> int:
-        """How many numbers an explanation may take from the candidate."""
-        return distinct(np.triu(self.matrices, 1)) // EVIDENCE
+        """How many numbers an explanation may take from the candidate.
+
+        An entry whose square is lost in a loose gap is no evidence, since any value would do.
+        """
+        upper = np.triu(self.matrices, 1)
+        visible = np.abs(upper) > _LOOSE**0.5 * np.array([*map(scales, self.matrices)])
+        return distinct(upper[visible]) // EVIDENCE
 
     @cached_property
     def goal(self) -> float:
@@ -100,6 +106,9 @@ class Failure:
 
     def _plain_gap(self, problem: Problem, matrices: Array) -> float:
         if (point := feasible(problem, matrices[0], self.goal)[0]) is None:
+            return np.inf
+        best = self.optimum if problem is self.problem else None
+        if best and point.objective(problem) - best.objective > self.goal * problem.p:
             return np.inf
         existence.require_data(problem)
         # Most guesses are far off, and show it without a solve.

@@ -45,7 +45,7 @@ def _with_parameter(problem: Problem, term: Term, name: str, multiple: float) ->
 
 def fitted(failure: Failure, dial: Dial) -> float | None:
     """The multiple whose optimum is nearest the candidate, unless its error lies another way."""
-    if failure.optimum is None:
+    if failure.optimum is None or failure.found.primal is None:  # no weight makes it feasible
         return None
     last, before = 1.0, stacked(failure.optimum)
     enough = failure.goal * failure.problem.order / 100

@@ -12,11 +12,11 @@ from .failure import EVIDENCE, FAR_BETTER, Failure, distinct
 def law(failure: Failure) -> Iterator[str]:
     """A slack that one fitted number predicts on every edge inside the bound."""
     problem, theta = failure.problem, failure.found.matrix
-    if theta is None or not problem.plain:
+    if theta is None or not problem.plain or failure.may_fit < 2:  # the number, and which law
         return
     pairs = theta.pairs[theta.magnitudes < problem.bound]
     point, values, data = points.at(problem, theta), theta.at(pairs), pairs.of(problem.data)
-    if distinct(values) < 2 * EVIDENCE:  # for the number, and for the choice of a law
+    if distinct(values) < EVIDENCE:
         return
     slack, scale = point.fitted_at(pairs) - data, point.scale_at(pairs)
     demand = np.sign(values) * problem.slopes(pairs, np.abs(values))

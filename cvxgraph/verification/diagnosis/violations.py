@@ -54,7 +54,7 @@ def find(failure: Failure) -> tuple[list[Violation], list[str]]:
     order = np.argsort(-entries.sizes, kind="stable")[: np.count_nonzero(entries.sizes)]
     worst = order[entries.sizes[order] > entries.sizes.max() / _CLEARLY]
     near = entries.of_conditions and failure.found.gap < _FAR * problem.order
-    shared = [*_shared(problem, entries, worst)] if near and _stand_out(entries, worst) else []
+    shared = [*_shared(failure, entries, worst)] if near and _stand_out(entries, worst) else []
     subject = f"{WORST} is" if worst.size == 1 else f"{worst.size} {WORST}s are"
     others = f"Every other condition is met {_CLEARLY} times as closely."
     hints = [f"the {subject} {' and '.join(shared)}. {others}"] if shared else []
@@ -128,13 +128,14 @@ def _of_any(failure: Failure, at: list[Point]) -> Entries | None:
     )
 
 
-def _shared(problem: Problem, entries: Entries, worst: Array) -> Iterator[str]:
+def _shared(failure: Failure, entries: Entries, worst: Array) -> Iterator[str]:
+    problem = failure.problem
     rows, cols, values = entries.rows[worst], entries.cols[worst], entries.values[worst]
     magnitudes = np.abs(values)
     signed = not problem.structure.attractive and (rows != cols).all()
     if not magnitudes.any():
         yield "zero where an edge is called for"
-    elif rows.size >= SEVERAL and np.ptp(magnitudes) <= 1e-9 * magnitudes.max():
+    elif failure.may_fit and rows.size >= SEVERAL and np.ptp(magnitudes) <= 1e-9 * magnitudes.max():
         yield f"all of one size, {magnitudes.max():.4g}"
     elif signed and rows.size >= 2 * SEVERAL and values.min() * values.max() >= 0:
         yield f"all {'positive' if values.max() > 0 else 'negative'} or zero"
