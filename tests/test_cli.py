@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -13,6 +14,7 @@ import pytest
 
 import cvxgraph as cg
 from cvxgraph.cli import run
+from cvxgraph.files import read_table
 from instances import near, observations, off
 
 NAMES = ["=SUM(A1)", "[red]b[/x]", "$\\oops$", "<d>&", "é e"]
@@ -128,8 +130,8 @@ def test_errors_are_one_line(cli, line, cause):
     if "wide" in line:
         np.savetxt("wide.csv", observations(200_000, 3), "%.3f", ",")
     status, out, error = cli(line)
-    assert (status, out, error.count("\n")) == (2, "", 1)
-    assert cause in error
+    (said,) = [line for line in error.splitlines() if not line.startswith("cvxgraph: read ")]
+    assert (status, out) == (2, "") and cause in said
 
 
 @pytest.mark.parametrize("model", ["alpe", "mcp", "glasso", "decompose", "latent"])
@@ -155,7 +157,51 @@ def test_the_options_that_fit_prints_give_the_graph_again(cli, model):
 def test_fit_names_what_would_mislead(cli, table, note):
     table.to_csv("table.csv", index=False)
     error = cli("fit table.csv --model mle")[2]
-    assert note in " ".join(error.split()) if note else not error
+    assert note in " ".join(error.split()) if note else "note" not in error
+
+
+def test_a_code_for_missing_values_is_not_fitted(cli):
+    coded = X.copy()
+    coded.iloc[[1, 4], 0] = coded.iloc[4, 2] = -99.99
+    coded.to_csv("coded.csv", index=False)
+    status, _, error = cli("fit coded.csv --model mle")
+    assert status == 2 and "3 cells hold -99.99" in error and "--missing=-99.99" in error
+    for options, rows in ("-99.99 --drop-missing", X.drop([1, 4])), ("none", coded):
+        assert cli(f"fit coded.csv --model mle --out L.npy --missing={options}")[0] == 0
+        assert near(np.load("L.npy"), cg.mle(cg.covariance(rows)).precision, 1e-9)
+    pd.DataFrame({"a": [99, 60, 99, 85, 99, 70], "b": [3, 1, 4, 1, 5, 9]}).to_csv("marks.csv")
+    assert cli("fit marks.csv --model mle")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "said"),
+    [
+        (X.to_csv(index=False), "", "60 rows of 5 variables; the header is '=SUM(A1)', "),
+        (X.rename_axis("day").to_csv(), "", "column 1 ('day') is set aside"),
+        (X.assign(k="x").to_csv(index=False), "--drop k", "'k' is dropped"),
+        (X.T.to_csv(), "--transpose", "60 columns of 5 variables"),
+        ("400.5,410.2,433.9\n1.5,2,3\n3,1.5,2\n2,3,5", "", "no header, so '400.5', '410.2' and"),
+    ],
+    ids=["header", "labels", "dropped", "transposed", "no header"],
+)
+def test_fit_says_what_it_read(cli, tmp_path, text, options, said):
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    status, out, error = cli(f"fit t.csv --model mle --json {options}")
+    assert status == 0 and json.loads(out) and said in error
+
+
+def test_data_come_through_a_pipe(cli):
+    line = [sys.executable, "-m", "cvxgraph", "fit", "-", "--model", "mle", "--out", "L.npy"]
+    subprocess.run(line, input=X.to_csv().encode(), check=True, capture_output=True)
+    assert near(np.load("L.npy"), cg.mle(cg.covariance(X)).precision, 1e-12)
+
+
+def test_a_url_is_never_fetched(cli, tmp_path):
+    url = (tmp_path / "data.csv").as_uri()  # pandas would open this one
+    status, _, error = cli(f"fit {url}")
+    assert status == 2 and "download the file first" in error
+    with pytest.raises(ValueError, match="No such file"):
+        read_table(Path(url))
 
 
 def test_refits_ranks_and_missing_cells_match_the_functions(cli):

@@ -1,9 +1,14 @@
 """Files as people save them give the clean file's numbers, or an error that names the cause."""
 
+import gzip
+import os
+from threading import Thread
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse
 
 from cvxgraph.files import Layout, read_matrix, read_table, write
 from cvxgraph.saving import write_all
@@ -36,6 +41,8 @@ READABLE = {
     "dates as numbers": FRAME.set_axis(DATES.strftime("%Y%m%d").rename("Date")).to_csv(),
     "pandas row numbers": FRAME.to_csv(),
     "named row numbers": FRAME.rename_axis("k").to_csv(),
+    "comments": "# made by a logger, model 7\n# rate: 5\n" + CLEAN,
+    "numpy.savetxt": "# " + CLEAN,
     "R row names": FRAME.set_axis(list("rstuvwxyz")).to_csv(index_label=False),
 }
 
@@ -56,17 +63,88 @@ def test_numeric_names_on_both_sides_are_read_if_quoted_and_queried_if_not(tmp_p
         read_table(saved(tmp_path, text.replace('"', "")), Layout(drop_missing=True))
 
 
-def test_a_code_for_missing_values_is_not_fitted(tmp_path):
-    coded = FRAME.copy()
-    coded.iloc[[1, 4], 0] = coded.iloc[4, 2] = -99.99
-    file = saved(tmp_path, coded.to_csv(index=False))
-    with pytest.raises(ValueError, match=r"3 cells hold -99\.99.*--missing=-99\.99"):
-        read_table(file)
-    kept = read_table(file, Layout(missing="-99.99", drop_missing=True))
-    assert np.array_equal(kept, FRAME.drop([1, 4]))
-    assert np.array_equal(read_table(file, Layout(missing="none")), coded)
-    marks = pd.DataFrame({"a": [99, 60, 99, 85, 99, 70], "b": [3, 1, 4, 1, 5, 9]})
-    assert np.array_equal(read_table(saved(tmp_path, marks.to_csv(index=False))), marks)
+@pytest.mark.parametrize(
+    ("header", "delimiter"), [("a b c", " "), ("a b c", ","), ("a, b, c", ","), ("x\na,b,c", "\t")]
+)
+def test_numpy_names_the_columns_in_a_comment(tmp_path, header, delimiter):
+    np.savetxt(tmp_path / "a.txt", FRAME, header=header, delimiter=delimiter)
+    table = read_table(tmp_path / "a.txt")
+    assert list(table.columns) == ["a", "b", "c"] and np.array_equal(table, FRAME)
+
+
+OCTAVE = "# Created by Octave 8.4.0\n# name: X\n# type: matrix\n# rows: 3\n# columns: 2\n"
+OCTAVE += " 1.5 2\n -3 4.25\n 7 0.5\n\n\n"
+
+
+@pytest.mark.parametrize("name", ["X.txt", "X.mat"])
+def test_octave_text_is_read_if_it_is_one_plain_matrix(tmp_path, name):
+    table = read_table(saved(tmp_path, OCTAVE, name))
+    assert table.to_dict("list") == {0: [1.5, -3, 7], 1: [2, 4.25, 0.5]}
+    for other in OCTAVE.replace("matrix", "sparse matrix"), OCTAVE * 2:
+        with pytest.raises(ValueError, match="-v7"):
+            read_table(saved(tmp_path, other, name))
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "xz", "zip"])
+def test_compressed_files_are_read_and_damaged_ones_named(tmp_path, ending):
+    FRAME.to_csv(path := tmp_path / f"a.csv.{ending}", sep=";", decimal=",")
+    assert read_table(path).to_dict("list") == FRAME.to_dict("list")
+    path.write_bytes(path.read_bytes()[:-40])
+    with pytest.raises(ValueError, match=path.name):
+        read_table(path)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_pipe_is_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    Thread(target=pipe.write_bytes, args=[CLEAN.encode()], daemon=True).start()
+    assert np.array_equal(read_table(pipe), FRAME)
+
+
+@pytest.mark.parametrize("form", [np.array, scipy.sparse.coo_array])
+@pytest.mark.parametrize("name", ["S.mtx", "S.txt"])
+def test_matrix_market(tmp_path, form, name):
+    S = np.array([[2, -0.5, 0], [-0.5, 1, 0], [0, 0, 3]])
+    scipy.io.mmwrite(tmp_path / "S.mtx", form(S))
+    assert np.array_equal(read_matrix((tmp_path / "S.mtx").rename(tmp_path / name)), S)
+
+
+@pytest.mark.parametrize("index", [range(9), DATES, [7, 3, 9, 1, 8, 2, 6, 4, 5]])
+def test_parquet(tmp_path, index):
+    pytest.importorskip("pyarrow")
+    FRAME.set_axis(index).astype({"c": "Float64"}).to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").to_dict("list") == FRAME.to_dict("list")
+
+
+def test_formats_that_are_not_read_say_how_to_save_them(tmp_path):
+    scipy.io.savemat(tmp_path / "struct.mat", {"s": {"X": FRAME.to_numpy()}})
+    saved(tmp_path, b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400), "new.mat")
+    saved(tmp_path, gzip.compress(b"RDX3\nX\n"), "a.rda")
+    advice = {"struct.mat": "structs.*-v7", "new.mat": "version 7 or.*-v7", "a.rda": "write.csv"}
+    for name, how in advice.items():
+        with pytest.raises(ValueError, match=how):
+            read_table(tmp_path / name)
+
+
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize("columns", ["xy", "xyz", "vwxyz"])
+def test_the_advice_on_a_second_table_reads_either(tmp_path, columns, dated):
+    second = pd.DataFrame(observations(len(columns), 4), DATES[:4], list(columns))
+    parts = [frame.to_csv(index=dated) for frame in (FRAME.set_axis(DATES), second)]
+    path = saved(tmp_path, "\n".join(parts))
+    with pytest.raises(ValueError, match=r"second table.*--last-row 10.*--skip-rows 10"):
+        read_table(path, Layout(drop_missing=True))
+    for layout, frame in (Layout(last_row=10), FRAME), (Layout(skip_rows=10), second):
+        assert read_table(path, layout).to_dict("list") == frame.to_dict("list")
+
+
+def test_variables_in_rows(tmp_path):
+    gappy = FRAME.set_axis(DATES).mask(FRAME.to_numpy() == FRAME.iat[2, 1])
+    path = saved(tmp_path, gappy.T.to_csv())
+    with pytest.raises(ValueError, match=r"row 3, column 4 .*missing"):
+        read_table(path, Layout(transpose=True))
+    table = read_table(path, Layout(transpose=True, drop_missing=True, drop=["c"]))
+    assert table.to_dict("list") == FRAME.drop(index=2, columns="c").to_dict("list")
 
 
 def test_an_empty_column_is_named_as_such(tmp_path):
@@ -95,7 +173,7 @@ def test_a_workbook_with_a_title_and_dates(tmp_path):
 
 def test_repeated_names_are_numbered_and_noted(tmp_path):
     notes = []
-    table = read_table(saved(tmp_path, CLEAN.replace("two words", "c")), note=notes.append)
+    table = read_table(saved(tmp_path, CLEAN.replace("two words", "c")), tell=notes.append)
     assert list(table.columns) == ["café", "c", "c (2)"] and "repeated" in notes[0]
 
 
@@ -121,7 +199,9 @@ REFUSED = [
         "--index",
         Layout(index=True),
     ),
-    (CLEAN.replace("\n", "\nkg,m,s\n", 1), "row 2, column 1", Layout(skip_rows=1)),
+    (FRAME.set_axis([*"abcdefgh", "Total"]).to_csv(), "summary", Layout(drop_row=[10])),
+    (CLEAN + "1,2,3,4\n", "row 11 has more cells", Layout(last_row=10)),
+    (CLEAN.replace("\n", "\nkg,m,s\n", 1), "row 2.*units.*--drop-row 2", Layout(drop_row=[2])),
 ]
 
 

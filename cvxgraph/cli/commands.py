@@ -148,7 +148,8 @@ def stability(
     fitted = request.fit(sample)
     how = resamples, request.seed, block, level, jobs
     found = resample(sample, request.model, fitted, *how, **request.options())
-    write_all({out: lambda path: write.table(path, found.to_frame())})
+    table = found.to_frame()
+    write_all({out: lambda path: write.rows(path, [table, *table.itertuples(index=False)])})
     show(f"{found}\nThe model: {request.again(fitted)}")
     finish(fitted.result.certificate.passed, "the answer on all rows is not certified")
 

@@ -1,6 +1,7 @@
 """The options that say which data, and how to read them."""
 
-from dataclasses import dataclass, fields, replace
+import re
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,11 +14,12 @@ from ..models.sample import Sample
 from ..numerics.symmetric import correlation
 from ..problem import covariances, existence, inputs
 from ..problem.problem import Problem
-from .terminal import note
+from .terminal import note, say_read
 
 _DATA = (
-    "Observations in rows, or S: CSV, TSV, xlsx, .npy or .mat. FILE:NAME picks a sheet or a MATLAB "
-    "variable. --model joint takes a file for each group."
+    "Observations in rows, or S: CSV, TSV, xlsx, Parquet, Matrix Market, .npy or .mat, which may "
+    "be compressed, or - for standard input. FILE:NAME picks a sheet or a MATLAB variable. "
+    "--model joint takes a file for each group."
 )
 
 
@@ -40,13 +42,16 @@ class Data:
     center: Annotated[bool, Option(help="Subtract each column's mean.")] = True
     header: Annotated[bool | None, flag("--header/--no-header", "Row one holds names.")] = None
     index: Annotated[bool | None, flag("--index/--no-index", "Column one labels the rows.")] = None
+    transpose: Annotated[bool, flag("--transpose", "Variables are in rows.")] = False
     drop: Annotated[list[str] | None, Option(help="Leave out a column. May be repeated.")] = None
+    drop_row: Annotated[list[int] | None, Option(help="Leave out a row. May be repeated.")] = None
     missing: Annotated[str | None, Option(help="A code for no value, or 'none'.")] = None
     drop_missing: Annotated[bool, flag("--drop-missing", "Leave out incomplete rows.")] = False
     pairwise: Annotated[bool, flag("--pairwise", "Use all rows that have each pair.")] = False
     correlation: Annotated[str, Option(help=", ".join(covariances.METHODS))] = "pearson"
     row_weights: Annotated[str | None, Option(help="The column that weights the rows.")] = None
     skip_rows: Annotated[int, Option(min=0, help="Lines to skip at the top.")] = 0
+    last_row: Annotated[int | None, Option(min=1, help="Read no further than this row.")] = None
     delimiter: Annotated[str | None, Option(help="One character, or 'tab'.")] = None
     decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None
     encoding: Annotated[str, Option(help="Of text files.")] = "utf-8-sig"
@@ -56,7 +61,7 @@ class Data:
         from ..files import Layout, read_matrix
 
         path, sheet = locate(name)
-        return read_matrix(path, Layout(encoding=self.encoding, sheet=sheet), note)
+        return read_matrix(path, Layout(encoding=self.encoding, sheet=sheet), say_read)
 
     def sample(self, laplacian: bool, square_is_S: bool) -> Sample:
         """The observations or S, transformed as asked. Settles ``covariance``."""
@@ -78,16 +83,14 @@ class Data:
         )
 
     def _table(self, name: str, square_is_S: bool) -> Any:
-        from ..files import Layout, read_table
+        from ..files import Layout, cells, load, to_table
 
+        if self.missing not in (None, "none") and not np.isfinite(cells.value(self.missing, ".")):
+            raise ValueError(f"--missing takes a number or 'none': got {self.missing!r}")
         path, sheet = locate(name)
-        told = {f.name: getattr(self, f.name) for f in fields(Layout) if f.name != "sheet"}
-        layout = replace(Layout(**told), sheet=sheet, drop=self.drop or ())
-        if (
-            self.covariance is None
-            and not self.distances
-            and _holds_matrix(path, layout, square_is_S)
-        ):
+        told = {f.name: getattr(self, f.name, None) for f in fields(Layout)} | {"sheet": sheet}
+        grid = load(path, Layout(**{k: value for k, value in told.items() if value is not None}))
+        if self.covariance is None and not self.distances and _holds_matrix(grid, square_is_S):
             if not square_is_S:
                 raise ValueError(
                     f"{path} is square and symmetric, like a covariance matrix: pass --covariance, "
@@ -95,7 +98,10 @@ class Data:
                 )
             self.covariance = True
         self.covariance = bool(self.covariance or self.distances)
-        return read_table(path, layout, note, square=self.covariance)
+        table = to_table(grid, say_read, square=self.covariance)
+        if self.missing is None and not self.covariance:
+            pitfalls.refuse_codes(table, path)
+        return table
 
     def _as_S(self, table: Any, name: str) -> Any:
         asked = {
@@ -126,8 +132,8 @@ class Data:
         if self.log_returns:
             for i, j in np.argwhere(table.to_numpy() <= 0)[:1]:
                 raise ValueError(
-                    f"--log-returns needs positive values, but row {table.index[i]}, column "
-                    f"{table.columns[j]!r} has {table.iat[i, j]:g}"
+                    f"--log-returns needs positive values, but {pitfalls.place(table, i, j)} "
+                    f"has {table.iat[i, j]:g}"
                 )
             table = np.log(table).diff().iloc[1:]
         if len(table) < 1 + self.center:
@@ -140,17 +146,27 @@ class Data:
 
 
 def locate(name: str) -> tuple[Path, str | None]:
+    """The file, and the sheet or variable in it."""
+    if re.match(r"\w{2,}://", name):
+        raise ValueError(f"{name} is a URL, and nothing is ever fetched: download the file first")
     file, _, part = name.rpartition(":")
     picks = file.lower().endswith((".xlsx", ".xlsm", ".mat")) and not Path(name).exists()
     return (Path(file), part) if picks else (Path(name), None)
 
 
-def _holds_matrix(path: Path, layout: Any, square_suffices: bool) -> bool:
-    from ..files import read_if_square
+def sources(*names: str | None) -> list[Path]:
+    """The files that no output may replace. Standard input may be redirected from one."""
+    return [Path("/dev/stdin") if name == "-" else locate(name)[0] for name in names if name]
 
-    matrix = read_if_square(path, layout)
-    if matrix is None:
+
+def _holds_matrix(grid: Any, square_suffices: bool) -> bool:
+    from ..files import to_table
+
+    if len(grid.rest) > len(grid.first):
         return False
-    return square_suffices or np.allclose(
-        matrix, matrix.T, rtol=1e-3, atol=1e-6 * np.abs(matrix).max()
-    )
+    try:
+        matrix = inputs.square_array(to_table(grid, square=True), "it")
+    except ValueError:
+        return False
+    symmetric = np.allclose(matrix, matrix.T, rtol=1e-3, atol=1e-6 * np.abs(matrix).max())
+    return len(matrix) > 1 and (square_suffices or symmetric)

@@ -15,7 +15,7 @@ from ..models.sample import Sample
 from ..models.selection import CRITERIA, Choice
 from ..problem.problem import Problem
 from ..problem.structures import LAPLACIAN
-from .data import Data, flag, locate
+from .data import Data, flag, sources
 
 _SETTINGS = "penalty", "floor", "unit", "penalise_diagonal", "scaled"
 
@@ -47,7 +47,7 @@ class Request(Data):
 
     @property
     def sources(self) -> list[Path]:
-        return [locate(name)[0] for name in (*self.data, self.weights, self.mask) if name]
+        return sources(*self.data, self.weights, self.mask)
 
     def load(self, square_is_S: bool = False) -> Sample:
         if len(self.data) > 1 and not self.record.groups:
@@ -82,8 +82,13 @@ class Request(Data):
             raise ValueError(f"--{name.replace('_', '-')} goes with --model {takers}")
         if self.weights and None in self.parameters.values():
             raise ValueError("--weights needs the penalty too")
+        return options | self._matrices
+
+    @functools.cached_property
+    def _matrices(self) -> dict[str, Any]:
+        """Read once, since a pipe can be read only once."""
         files = {"mask": self.mask, "weights": self.weights}
-        return options | {key: self.matrix(name) for key, name in files.items() if name}
+        return {key: self.matrix(name) for key, name in files.items() if name}
 
     def fit(self, sample: Sample, **options: Any) -> fitting.Fit:
         missing = [f"--{name}" for name, value in self.parameters.items() if value is None]

@@ -19,6 +19,10 @@ def note(message: str) -> None:
     print(f"cvxgraph: note: {message}", file=sys.stderr)
 
 
+def say_read(what: str) -> None:
+    print(f"cvxgraph: read {what}", file=sys.stderr)
+
+
 def finish(passed: bool, otherwise: str) -> None:
     if not passed:
         print(f"cvxgraph: {otherwise}", file=sys.stderr)

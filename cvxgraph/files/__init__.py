@@ -1,6 +1,7 @@
-"""Reading and writing the command line's files. Nothing is ever unpickled."""
+"""Reading and writing the command line's files. Nothing is ever unpickled or fetched."""
 
+from .formats import Grid, blaming, load
 from .layout import Layout
-from .read import read_if_square, read_matrix, read_table
+from .table import read_matrix, read_table, to_table
 
-__all__ = ["Layout", "read_if_square", "read_matrix", "read_table"]
+__all__ = ["Grid", "Layout", "blaming", "load", "read_matrix", "read_table", "to_table"]

@@ -1,10 +1,9 @@
 """Write results with exact numbers, and with names that stay text."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +29,8 @@ def check_targets(
         if path is None:
             continue
         if endings and path.suffix.lower() not in endings:
-            raise ValueError(
-                f"cannot write {path}: end its name in {', '.join(filter(None, endings))}"
-            )
+            allowed = ", ".join(filter(None, endings))
+            raise ValueError(f"cannot write {path}: end its name in {allowed}")
         if _identity(path) in taken:
             raise ValueError(f"cannot write {path}: it is also an input or another output")
         if not path.resolve().parent.is_dir():
@@ -49,13 +47,12 @@ def _identity(path: Path) -> Any:
     return str(path.resolve()).casefold()
 
 
-def rows(path: Path, lines: Iterable[Sequence[Any]]) -> None:
+def rows(path: Path, lines: Iterable[Iterable[Any]]) -> None:
     """Python writes the shortest digits that read back as the same float."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        delimiter = "\t" if path.suffix == ".tsv" else ","
-        csv.writer(
-            file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
-        ).writerows(lines)
+        mark = "\t" if path.suffix == ".tsv" else ","
+        writer = csv.writer(file, delimiter=mark, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        writer.writerows(map(guarded, line) for line in lines)
 
 
 def matrix(path: Path, values: Array, labels: Labels, name: str = "precision") -> None:
@@ -63,24 +60,12 @@ def matrix(path: Path, values: Array, labels: Labels, name: str = "precision") -
     if path.suffix == ".npy":
         np.save(path, values)
     elif path.suffix == ".mat":
-        import scipy.io
+        from scipy.io import savemat
 
-        scipy.io.savemat(path, {name: values})
+        savemat(path, {name: values})
     else:
-        names = [guarded(label) for label in labels]
-        body = ([label, *row.tolist()] for label, row in zip(names, values, strict=True))
-        rows(path, (line for part in ([["", *names]], body) for line in part))
-
-
-def table(path: Path, frame: Any) -> None:
-    lines = frame.itertuples(index=False)
-    rows(
-        path,
-        [
-            frame.columns,
-            *([guarded(c) if isinstance(c, str) else c for c in line] for line in lines),
-        ],
-    )
+        body = ([str(label), *row.tolist()] for label, row in zip(labels, values, strict=True))
+        rows(path, chain([["", *map(str, labels)]], body))
 
 
 def precision(path: Path, result: Result) -> None:
@@ -95,7 +80,7 @@ def residual(path: Path, result: Result) -> None:
 def edges(path: Path, result: Result) -> None:
     columns = ["weight", *["residual"] * (result.problem.bound < np.inf), "partial_correlation"]
     found = result.to_networkx(partial_correlations=True).edges(data=True)
-    lines = [[guarded(a), guarded(b), *(data[key] for key in columns)] for a, b, data in found]
+    lines = [[str(a), str(b), *(data[key] for key in columns)] for a, b, data in found]
     rows(path, [["source", "target", *columns], *lines])
 
 

@@ -1,15 +1,45 @@
 """What in a table of observations would mislead a model."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..numerics.linalg import Array
 from ..problem.inputs import name_all
 
 _FEWEST_ROWS = 20  # with fewer, any of these happens by chance
 _SPREAD = 10  # in standard deviations. A Laplacian then joins the columns by scale, not by likeness
 _PERSISTENT = 0.95  # the correlation of a row with the next
+_CODED = 3  # cells. Fewer may be typing slips, which get a note
+
+
+def place(table: Any, i: int, j: int) -> str:
+    """Where a cell is in its file, whose rows are the variables if it was transposed."""
+    observation, variable = ("column", "row") if table.index.name == "column" else ("row", "column")
+    return f"{observation} {table.index[i]}, {variable} {table.columns.tolist()[j]!r}"
+
+
+def refuse_codes(table: Any, source: Any) -> None:
+    """Raise if a number such as −99.99 seems to stand for a missing value."""
+    found = Counter(code for values in table.to_numpy().T for code in _far_nines(values))
+    for code, count in found.most_common(1):
+        if count >= _CODED:
+            raise ValueError(
+                f"{source}: {count} cells hold {code:g}, far from their columns' other values. If "
+                f"it stands for a missing value, pass --missing={code:g}; if not, --missing=none"
+            )
+
+
+def _far_nines(values: Array) -> Iterator[float]:
+    """Each cell with an extreme made of nines, if it is farther from the rest than they span."""
+    for end in np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan):
+        if re.fullmatch(r"-?99+(\.9+)?", f"{end:.10g}"):
+            rest = values[np.isfinite(values) & (values != end)]
+            if rest.size and 0 < np.ptp(rest) < np.abs(rest - end).min():
+                yield from values[values == end]
 
 
 def find(table: Any, laplacian: bool) -> Iterator[str]:
@@ -27,7 +57,7 @@ def find(table: Any, laplacian: bool) -> Iterator[str]:
     for j in heavy[:3]:
         i = np.abs(errors[:, j]).argmax()
         yield (
-            f"row {table.index[i]}, column {names[j]!r}: the value {values[i, j]:g} "
+            f"{place(table, i, j)}: the value {values[i, j]:g} "
             f"carries {errors[i, j] ** 2 / totals[j]:.0%} of the column's variance. "
             "Check it, or use ranks with --correlation spearman"
         )
