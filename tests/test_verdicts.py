@@ -62,8 +62,12 @@ def test_a_concave_penalty_that_falls_late_is_refused(expression):
 
 @pytest.mark.parametrize("power", [1e-4, 0.9999, 1.0001])
 def test_a_power_is_not_mistaken_for_a_line(power):
-    with pytest.raises(ValueError, match="misreads its curvature"):
-        cg.Penalty(lambda t: t**power)
+    try:
+        penalty = cg.Penalty(lambda t: t**power)
+    except ValueError as error:  # CVXPY rounds such powers from version 1.10
+        assert "misreads its curvature" in str(error)
+    else:
+        assert (penalty.convex, penalty.concave) == (power > 1, power < 1)
 
 
 BARRIERS = {
