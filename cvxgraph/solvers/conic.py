@@ -21,14 +21,19 @@ from .snapping import snapped
 _SPELL, _ITERATIONS = 1000, 50_000
 _NOISE = 1e-6  # of an entry's scale: what a conic solver leaves in place of a zero
 _SCS_INTERRUPTED = -5
+_RESERVED = 360e6  # bytes of address space for a solver's own BLAS and threads, on two cores
 
 
 def require_memory(method: str, problem: Problem) -> None:
     """log det needs a semidefinite cone of order 2p. Clarabel holds its dense Hessian."""
+    import cvxpy  # noqa: F401  Its libraries take memory too, so they are loaded first.
+
     cone = problem.p * (2 * problem.p + 1)
     size = len(problem.sizes) * (20.0 * cone**2 if method == "clarabel" else 4000.0 * cone)
     others = "'fast' or 'scs'" if method == "clarabel" else "'fast'"
-    memory.require(size, f"method {method!r} at p = {problem.p}", f"Use method {others}.")
+    memory.require(
+        size, f"method {method!r} at p = {problem.p}", f"Use method {others}.", _RESERVED
+    )
 
 
 def answers(program: Program, settings: Settings) -> Iterator[tuple[int, Any]]:
