@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,9 +17,9 @@ import numpy as np
 import psutil
 
 from ..files import read_matrix, read_table
+from ..models import catalogue
 from ..numerics.linalg import Array
 from ..problem import inputs
-from .cases import case
 
 
 class Command:
@@ -31,7 +33,9 @@ class Command:
         self, command: str, model: str, time_limit: float = 60, penalise_diagonal: bool = False
     ) -> None:
         self._spares_diagonal = not penalise_diagonal
-        self.words, self.names = shlex.split(command), [*case(model, "two-variables").parameters]
+        record = catalogue.find(model)
+        self.words, self.names = _split(command), [*record.parameters]
+        self.names += ["eps"] * ("eps" in record.options)
         self.time_limit = inputs.number(time_limit, "the time limit", positive=True)
         if not self.words or shutil.which(self.words[0]) is None:
             raise ValueError(f"cannot find the program to run in {command!r}")
@@ -68,19 +72,32 @@ class Command:
 
     def _run(self, words: list[str], log: Path) -> None:
         with log.open("wb") as sink:
-            process = psutil.Popen(words, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
+            process = psutil.Popen(
+                words, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, start_new_session=True
+            )
         try:
             status = process.wait(self.time_limit)
-        except BaseException as error:
-            for each in [*process.children(recursive=True), process]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    each.kill()
-            process.wait()
-            if isinstance(error, psutil.TimeoutExpired):
-                raise TimeoutError(
-                    f"no answer within the time limit, {self.time_limit:g} s"
-                ) from None
-            raise
+        except psutil.TimeoutExpired:
+            raise TimeoutError(f"no answer within the time limit, {self.time_limit:g} s") from None
+        finally:
+            _end(process)
         if status:
             last = log.read_text(errors="replace").strip()[-300:]
             raise RuntimeError(f"the program exited with status {status}: {last}")
+
+
+def _split(command: str) -> list[str]:
+    """Into words. A backslash escapes only a space or a quote, so Windows paths keep theirs."""
+    hidden = re.sub(r"""\\(?![\s"'])""", "\0", command)  # no argument can hold a NUL
+    return [word.replace("\0", "\\") for word in shlex.split(hidden)]
+
+
+def _end(process: psutil.Popen) -> None:
+    """End a program with its descendants, and with the orphans left in its process group."""
+    for each in [*process.children(recursive=True), process] if process.is_running() else []:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            each.kill()
+    if hasattr(os, "killpg"):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
