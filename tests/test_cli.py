@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import cvxgraph as cg
 from cvxgraph.cli import run
@@ -151,13 +152,30 @@ def test_the_options_that_fit_prints_give_the_graph_again(cli, model):
         (X, None),
         (X.mask(X.iloc[4, 4] == X, 9999), "row 6, column 'é e': the value 9999"),
         (X * [1, 1, 1, 1, 1000], "--standardise"),
-        (np.exp(X.cumsum() / 20 + 0.1 * np.arange(60)[:, None]), "--log-returns"),
     ],
 )
 def test_fit_names_what_would_mislead(cli, table, note):
     table.to_csv("table.csv", index=False)
     error = cli("fit table.csv --model mle")[2]
     assert note in " ".join(error.split()) if note else "note" not in error
+
+
+def test_drifting_levels_are_fitted_only_as_asked(cli):
+    prices = np.exp(X.cumsum() / 20)
+    prices.to_csv("prices.csv", index=False)
+    for line in "fit", "fit --correlation spearman", "stability":
+        status, out, error = cli(f"{line} prices.csv")
+        assert (status, out) == (2, "") and "--log-returns" in error and "--levels" in error
+    for option, rows in ("levels", prices), ("differences", prices.diff()[1:]):
+        assert cli(f"fit prices.csv --model mle --out {option}.npy --{option}")[0] == 0
+        assert near(np.load(f"{option}.npy"), cg.mle(cg.covariance(rows)).precision, 1e-6)
+    assert cli("certify prices.csv levels.npy --model mle")[0] == 0
+
+
+def test_a_series_that_returns_to_its_mean_is_fitted_with_a_note(cli):
+    np.save("weather.npy", lfilter([1], [1, -0.97], observations(5, 2000), axis=0))
+    status, _, error = cli("fit weather.npy --model mle")
+    assert status == 0 and "nearly the one before" in error
 
 
 def test_a_code_for_missing_values_is_not_fitted(cli):

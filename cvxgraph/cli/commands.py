@@ -65,7 +65,7 @@ def fit(
     targets = [(path, kind) for paths, kind in zip(per_group, kinds, strict=True) for path in paths]
     write.check_targets([*targets, (plot, write.PICTURES), (proof, write.PROOFS)], request.sources)
     options = {"method": method, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
-    fitted = request.fit(request.load(), **options)
+    fitted = request.fit(request.load(refuse_trends=True), **options)
     result = (
         fitted.result.refit(prune)
         if (refit or prune) and fitted.result.certificate.passed
@@ -143,7 +143,7 @@ def stability(
     from ..files import write
 
     write.check_targets([(out, write.TEXT)], request.sources)
-    sample = request.load()
+    sample = request.load(refuse_trends=True)
     sample.require_rows("stability")
     fitted = request.fit(sample)
     how = resamples, request.seed, block, level, jobs

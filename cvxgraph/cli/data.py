@@ -38,6 +38,8 @@ class Data:
         list[int] | None, Option("--n", help="The observations behind each covariance.")
     ] = None
     log_returns: Annotated[bool, flag("--log-returns", "Use differences of logarithms.")] = False
+    differences: Annotated[bool, flag("--differences", "Use changes from row to row.")] = False
+    levels: Annotated[bool, flag("--levels", "Use rows that drift, as they are.")] = False
     standardise: Annotated[bool, flag("--standardise --standardize", "Use unit variances.")] = False
     center: Annotated[bool, Option(help="Subtract each column's mean.")] = True
     header: Annotated[bool | None, flag("--header/--no-header", "Row one holds names.")] = None
@@ -63,18 +65,21 @@ class Data:
         path, sheet = locate(name)
         return read_matrix(path, Layout(encoding=self.encoding, sheet=sheet), say_read)
 
-    def sample(self, laplacian: bool, square_is_S: bool) -> Sample:
+    def sample(self, laplacian: bool, square_is_S: bool, refuse_trends: bool) -> Sample:
         """The observations or S, transformed as asked. Settles ``covariance``."""
         if self.pairwise and self.drop_missing:
             raise ValueError("pass --pairwise or --drop-missing, not both")
+        if (chosen := self.log_returns + self.differences + self.levels) > 1:
+            raise ValueError("pass only one of --log-returns, --differences and --levels")
         tables = [self._table(name, square_is_S) for name in self.data]
         if self.covariance:
             S = [*map(self._as_S, tables, self.data)]
             n = self.n[0] if self.n and len(self.n) == 1 else self.n or None
             return Sample.of_covariance(S if len(S) > 1 else S[0], n)
         X, weights = zip(*map(self._as_observations, tables), strict=True)
-        for table in X if self.correlation == "pearson" else ():
-            for pitfall in pitfalls.find(table, laplacian):
+        ranks = self.correlation != "pearson"
+        for table in X:
+            for pitfall in pitfalls.find(table, laplacian, ranks, refuse_trends and not chosen):
                 note(pitfall)
         given = (X, weights) if len(X) > 1 else (X[0], weights[0])
         missing = "pairwise" if self.pairwise else "error"
@@ -106,6 +111,7 @@ class Data:
     def _as_S(self, table: Any, name: str) -> Any:
         asked = {
             "log-returns": self.log_returns,
+            "differences": self.differences,
             "pairwise": self.pairwise,
             "row-weights": self.row_weights,
             "correlation": self.correlation != "pearson",
@@ -135,7 +141,9 @@ class Data:
                     f"--log-returns needs positive values, but {pitfalls.place(table, i, j)} "
                     f"has {table.iat[i, j]:g}"
                 )
-            table = np.log(table).diff().iloc[1:]
+            table = np.log(table)
+        if self.log_returns or self.differences:
+            table = table.diff().iloc[1:]
         if len(table) < 1 + self.center:
             raise ValueError(f"{len(table)} observations are too few. One needs --no-center")
         if self.standardise:

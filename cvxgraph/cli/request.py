@@ -49,14 +49,15 @@ class Request(Data):
     def sources(self) -> list[Path]:
         return sources(*self.data, self.weights, self.mask)
 
-    def load(self, square_is_S: bool = False) -> Sample:
+    def load(self, square_is_S: bool = False, refuse_trends: bool = False) -> Sample:
+        """Trends spoil a graph, but not a verdict on a solver."""
         if len(self.data) > 1 and not self.record.groups:
             raise ValueError(f"--model {self.model} takes one data file, not {len(self.data)}")
         if len(self.data) < 2 and self.record.groups:
             raise ValueError(f"--model {self.model} takes a data file for each of several groups")
         if self.distances and self.record.structure != LAPLACIAN:
             raise ValueError("--distances serves only Laplacian models")
-        return self.sample(self.record.structure == LAPLACIAN, square_is_S)
+        return self.sample(self.record.structure == LAPLACIAN, square_is_S, refuse_trends)
 
     @property
     def record(self) -> Model:

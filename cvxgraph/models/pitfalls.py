@@ -13,6 +13,8 @@ from ..problem.inputs import name_all
 _FEWEST_ROWS = 20  # with fewer, any of these happens by chance
 _SPREAD = 10  # in standard deviations. A Laplacian then joins the columns by scale, not by likeness
 _PERSISTENT = 0.95  # the correlation of a row with the next
+_WALK = 10  # n(1 − that correlation) is near 4 for a random walk, and near n for independent rows
+_BEYOND_CHANCE = 0.7  # for that correlation, in the fewest rows
 _CODED = 3  # cells. Fewer may be typing slips, which get a note
 
 
@@ -42,7 +44,7 @@ def _far_nines(values: Array) -> Iterator[float]:
                 yield from values[values == end]
 
 
-def find(table: Any, laplacian: bool) -> Iterator[str]:
+def find(table: Any, laplacian: bool, ranks: bool, refuse_trends: bool) -> Iterator[str]:
     """A sentence for each. ``table`` is a DataFrame whose index numbers the rows of a file."""
     values, names = table.to_numpy(), table.columns.tolist()
     errors = values - values.mean(axis=0)
@@ -52,6 +54,26 @@ def find(table: Any, laplacian: bool) -> Iterator[str]:
     varying = np.flatnonzero(totals > 0)
     if len(values) < _FEWEST_ROWS or not varying.size:
         return
+    successive = np.einsum("ij,ij->j", errors[1:], errors[:-1])
+    ends = (errors[0] ** 2 + errors[-1] ** 2) / 2
+    persistence = np.median((successive + ends)[varying] / totals[varying])
+    alike = f"each row is nearly the one before (correlation {persistence:.3f})"
+    trending = persistence > max(1 - _WALK / len(values), _BEYOND_CHANCE)
+    if trending and refuse_trends:
+        returns = "--log-returns for prices, " * bool(np.nanmin(values) > 0)
+        raise ValueError(
+            f"{alike}, and the columns drift as price levels do, so chance trends would look like "
+            f"edges. Pass {returns}--differences for the changes from row to row, or --levels to "
+            "fit the rows as they are"
+        )
+    if trending or persistence > _PERSISTENT:
+        yield (
+            f"{alike}, so they count for far fewer than {len(values):,} independent observations, "
+            "and a chosen graph may have too many edges. See --differences"
+        )
+    if ranks:  # neither one cell nor the columns' units sway them
+        return
+
     shares = np.maximum(errors.max(axis=0), -errors.min(axis=0))[varying] ** 2 / totals[varying]
     heavy = varying[np.argsort(-shares)][: np.count_nonzero(shares > 0.5)]
     for j in heavy[:3]:
@@ -71,18 +93,4 @@ def find(table: Any, laplacian: bool) -> Iterator[str]:
             f"column {names[widest]!r} varies {ratio:,.0f} times as much as {names[narrowest]!r}. "
             "A Laplacian model compares columns by their differences: if their units differ, pass "
             "--standardise, or use --model glasso"
-        )
-    successive = np.einsum("ij,ij->j", errors[1:], errors[:-1])
-    ends = (errors[0] ** 2 + errors[-1] ** 2) / 2
-    persistence = (successive + ends)[varying] / totals[varying]
-    if np.median(persistence) > max(min(_PERSISTENT, 1 - 10 / len(values)), 0.7):
-        advice = (
-            "If they are prices, pass --log-returns"
-            if np.nanmin(values) > 0
-            else "Consider their differences"
-        )
-        yield (
-            f"each row is nearly the one before (correlation {np.median(persistence):.3f}), as "
-            "with price levels, so the rows are not independent and trends will look like edges. "
-            + advice
         )
