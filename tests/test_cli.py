@@ -255,3 +255,50 @@ def test_a_report_survives_an_output_encoding_without_greek(cli):
         line, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True
     )
     assert done.returncode == 1 and b"twice the" in done.stdout
+
+
+SECTORS = dict(zip(NAMES, ["NA", "007", "NA", "007", "a, b"], strict=True))
+PLACES = pd.DataFrame({"id": range(5), "lat": [59, 61, 60, 60, 60], "lon": [0, 2, 4, 6, -8]}, NAMES)
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The options that reach the plot."""
+    options, plot = {}, cg.Result.plot
+    monkeypatch.setattr(cg.Result, "plot", lambda r, **given: options.update(given) or plot(r))
+    return options
+
+
+@pytest.mark.parametrize("form", [{}, {"header": False}, {"sep": ";"}, {"sep": "\t"}])
+def test_groups_are_matched_by_name_and_stay_text(cli, drawn, form):
+    pd.Series({"unused": "x"} | SECTORS, name="sector")[::-1].to_csv("g.csv", **form)
+    assert cli("fit data.csv --model mle --plot g.png --groups g.csv")[0] == 0
+    assert drawn == {"groups": SECTORS}
+
+
+def test_one_file_gives_groups_and_a_map(cli, drawn):
+    PLACES.assign(sector=SECTORS).reset_index()[::-1].to_csv("n.csv")
+    line = "--groups n.csv --group-column sector --positions n.csv"
+    assert cli(f"fit data.csv --model mle --plot g.png {line}")[0] == 0
+    assert drawn["groups"] == SECTORS
+    # At 60°, a degree of longitude is half as long as one of latitude.
+    expected = np.column_stack([PLACES["lon"] / 2, PLACES["lat"]])
+    assert near(np.array([drawn["positions"][name] for name in NAMES]), expected, 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("option", "table", "cause"),
+    [
+        ("groups", PLACES[:4], "lack 'é e'"),
+        ("groups", PLACES, "--group-column"),
+        ("groups", pd.Series(SECTORS).replace("a, b", ""), "no group for 'é e'"),
+        ("positions", pd.concat([PLACES, PLACES + 1]), "rows 2 and 7 differ"),
+        ("positions", PLACES.set_axis([*"abc"], axis=1), "x and y"),
+        ("positions", PLACES.replace(61, "61N"), "row 3, column 3: '61N'"),
+    ],
+)
+def test_faulty_groups_and_positions_stop_before_the_solve(cli, monkeypatch, option, table, cause):
+    monkeypatch.delattr("cvxgraph.models.fitting.fit")
+    table.to_csv("n.csv")
+    status, _, error = cli(f"fit data.csv --plot g.png --{option} n.csv")
+    assert status == 2 and cause in error

@@ -10,10 +10,10 @@ from typer import Argument, Option
 
 import cvxgraph as cg
 
-from ..models import catalogue
-from ..models.scores import groups
+from ..models import catalogue, scores
 from ..models.stability import resample
 from ..saving import write_all
+from .data import sources
 from .request import Request, with_request
 from .terminal import finish, note, show
 
@@ -35,8 +35,8 @@ def _numbered(path: Path | None, count: int) -> list[Path | None]:
     return [path.with_stem(f"{path.stem}-{k + 1}") for k in range(count)]
 
 
-def _picture(subject: Any, *kind: str) -> Any:
-    return lambda path: cg.plots.save(subject.plot(*kind), path)
+def _picture(subject: Any, **options: Any) -> Any:
+    return lambda path: cg.plots.save(subject.plot(**options), path)
 
 
 @with_request
@@ -47,6 +47,11 @@ def fit(
     edges: Annotated[Path | None, _output("an edge list")] = None,
     graphml: Annotated[Path | None, _output("the graph as GraphML")] = None,
     plot: Annotated[Path | None, _output("a picture of the graph")] = None,
+    groups: Annotated[str | None, Option(help="For --plot: a file of name, group.")] = None,
+    group_column: Annotated[str | None, Option(help="That file's column of groups.")] = None,
+    positions: Annotated[
+        str | None, Option(help="For --plot: a file of name, x, y, or of name, lat, lon.")
+    ] = None,
     proof: Proof = None,
     refit: Annotated[bool, Option("--refit", help="Refit the edges with no penalty.")] = False,
     prune: Annotated[bool, Option("--prune", help="Refit, and drop doubtful edges.")] = False,
@@ -58,27 +63,35 @@ def fit(
 ) -> None:
     """Learn a graph from a file, and print its certificate."""
     from ..files import write
+    from . import nodes
 
+    if (groups or positions) and not plot:
+        raise ValueError("--groups and --positions go with --plot")
+    if group_column and not groups:
+        raise ValueError("--group-column goes with --groups")
     count = len(request.data)
     per_group = [_numbered(path, count) for path in (out, residual, edges, graphml)]
     kinds = write.MATRICES, write.MATRICES, write.TEXT, ()
     targets = [(path, kind) for paths, kind in zip(per_group, kinds, strict=True) for path in paths]
-    write.check_targets([*targets, (plot, write.PICTURES), (proof, write.PROOFS)], request.sources)
+    targets += [(plot, write.PICTURES), (proof, write.PROOFS)]
+    write.check_targets(targets, request.sources + sources(groups, positions))
+    sample = request.load(refuse_trends=True)
+    look = nodes.look(sample, groups, group_column, positions, request.encoding)
     options = {"method": method, "tol": tol, "max_iter": max_iter, "time_limit": time_limit}
-    fitted = request.fit(request.load(refuse_trends=True), **options)
+    fitted = request.fit(sample, **options)
     result = (
         fitted.result.refit(prune)
         if (refit or prune) and fitted.result.certificate.passed
         else fitted.result
     )
     if result.certificate.passed:
-        writers = {plot: _picture(result), proof: result.save}
+        writers = {plot: _picture(result, **look), proof: result.save}
         for paths, writer in zip(
             per_group, (write.precision, write.residual, write.edges, write.graphml), strict=True
         ):
             writers |= {
                 path: partial(writer, result=own)
-                for path, own in zip(paths, groups(result), strict=True)
+                for path, own in zip(paths, scores.groups(result), strict=True)
             }
         write_all(writers)
     if as_json:
