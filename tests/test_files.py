@@ -147,6 +147,16 @@ def test_variables_in_rows(tmp_path):
     assert table.to_dict("list") == FRAME.drop(index=2, columns="c").to_dict("list")
 
 
+def test_a_row_that_cannot_be_dropped_is_not_kept_silently(tmp_path):
+    with pytest.raises(ValueError, match="--skip-rows"):
+        read_table(saved(tmp_path, FRAME.to_csv(header=False)), Layout(drop_row=[1]))
+
+
+def test_numbers_in_another_notation_are_not_taken_for_a_second_table(tmp_path):
+    with pytest.raises(ValueError, match=r"row 11, column 1.*'\(1.5\)'"):
+        read_table(saved(tmp_path, CLEAN + "(1.5),(2),3\n"))
+
+
 def test_an_empty_column_is_named_as_such(tmp_path):
     with pytest.raises(ValueError, match=r"'later'.* is empty"):
         read_table(saved(tmp_path, FRAME.assign(later=None).to_csv(index=False)))

@@ -93,7 +93,7 @@ class Data:
         if self.missing not in (None, "none") and not np.isfinite(cells.value(self.missing, ".")):
             raise ValueError(f"--missing takes a number or 'none': got {self.missing!r}")
         path, sheet = locate(name)
-        told = {f.name: getattr(self, f.name, None) for f in fields(Layout)} | {"sheet": sheet}
+        told: Any = {f.name: getattr(self, f.name, None) for f in fields(Layout)} | {"sheet": sheet}
         grid = load(path, Layout(**{k: value for k, value in told.items() if value is not None}))
         if self.covariance is None and not self.distances and _holds_matrix(grid, square_is_S):
             if not square_is_S:

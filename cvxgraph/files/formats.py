@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.io.common import get_handle, infer_compression
+from scipy.io import loadmat, mmread
 
 from ..numerics import memory
 from ..numerics.linalg import Array
@@ -26,6 +27,7 @@ Parsed = tuple[int, Row, Any, Layout]  # the first row's number and cells, the r
 _SAMPLE = 2**18  # characters from which a text file's layout is told
 _EXACT = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}  # later, the default
 _COMMENT = re.compile(r"#[ #]|sep=.$")
+_OCTAVE_KIND = re.compile(r"^# (?:type: (.*matrix|scalar)$|ndims: )", re.M)
 _SAVE_AS = {
     (".rda", ".rdata", ".rds"): 'in R, use write.csv(X, "X.csv")',
     (".pkl", ".pickle", ".npz"): 'in Python, use X.to_csv("X.csv") or numpy.save("X.npy", X)',
@@ -57,8 +59,8 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        advice = "--encoding cp1252 or --encoding utf-16"
-        raise ValueError(f"{path}: name its encoding, if it is text, as in {advice}") from None
+        advice = "name its own, as in --encoding cp1252 or --encoding utf-16"
+        raise ValueError(f"{path}: it is not text in the expected encoding: {advice}") from None
     except Exception as error:  # each library has its own kinds for a damaged file
         raise ValueError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
 
@@ -68,7 +70,9 @@ def load(path: Path, layout: Layout, as_text: bool = False) -> Grid:
     with blaming(path), ExitStack() as stack:
         top, first, rest, layout = _parse(_on_disk(path, stack), layout, as_text)
         rest = rest.set_axis(range(rest.shape[1]), axis=1).loc[: layout.last_row]
-        rest = rest.drop(list(layout.drop_row), errors="ignore") if layout.drop_row else rest
+        for row in (row for row in layout.drop_row if row not in rest.index):
+            raise ValueError(f"row {row} is not a filled row below the first: see --skip-rows")
+        rest = rest.drop(list(layout.drop_row)) if layout.drop_row else rest
         first = [*first, *[""] * (rest.shape[1] - len(first))]
         values, mark = np.empty((1 + len(rest), len(first)), order="F"), layout.decimal or "."
         values[0] = [cells.value(cell, mark) for cell in first]
@@ -85,8 +89,8 @@ def _on_disk(path: Path, stack: ExitStack) -> Path:
     if source.is_file() and not packed:
         return source
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="cvxgraph-"))
-    copy, stream = Path(folder, path.stem if packed else path.name), sys.stdin
-    piped = stream.buffer if str(path) == "-" else source
+    copy = Path(folder, path.stem if packed else path.name)
+    piped = sys.stdin.buffer if str(path) == "-" else source
     with get_handle(piped, "rb", compression=packed, is_text=False) as read, copy.open("wb") as to:
         shutil.copyfileobj(read.handle, to)
     return copy
@@ -98,21 +102,17 @@ def _parse(path: Path, layout: Layout, as_text: bool) -> Parsed:
     for advice in (advice for suffixes, advice in _SAVE_AS.items() if suffix in suffixes):
         raise ValueError(f"this format is not read: {advice}")
     if opening == b"%%MatrixMarket":  # as text, its triples would pass for three variables
-        from scipy.io import mmread
-
         return _array(mmread(path), layout)
     if suffix == ".npy":  # mapped, so that its size is checked first
         return _array(np.lib.format.open_memmap(path, mode="r"), layout)
     if suffix == ".mat" and not opening.startswith(b"#"):  # Octave saves text under any name
         return _array(_matlab(path, layout.sheet), layout)
-    if suffix in (".parquet", ".pq"):
+    if suffix == ".parquet":
         return _parquet(path, layout)
     return _sheet(path, layout) if suffix in (".xlsx", ".xlsm") else _text(path, layout, as_text)
 
 
 def _matlab(path: Path, wanted: str | None) -> Any:
-    from scipy.io import loadmat
-
     try:
         found = {k: v for k, v in loadmat(str(path)).items() if not k.startswith("__")}
     except Exception:
@@ -124,11 +124,10 @@ def _matlab(path: Path, wanted: str | None) -> Any:
 
 
 def _only(found: dict[Any, Any], wanted: str | None, kind: str) -> Any:
-    if not found:
-        raise ValueError("it is empty")
     if wanted in found or (wanted is None and len(found) == 1):
         return found[wanted or next(iter(found))]
-    raise ValueError(f"choose a {kind} with FILE:NAME, from {', '.join(map(repr, found))}")
+    advice = f"choose a {kind} with FILE:NAME, from {', '.join(map(repr, found))}"
+    raise ValueError(advice if found else "it is empty")
 
 
 def _array(array: Any, layout: Layout) -> Parsed:
@@ -186,10 +185,7 @@ def _text(path: Path, layout: Layout, as_text: bool) -> Parsed:
         usual_ends = file.newlines in ("\n", "\r\n")
     if "\0" in "".join(lines[:2]):
         raise UnicodeError
-    kinds = [
-        line.strip() for line in lines if re.match(r"# (type: .*(matrix|scalar)$|ndims)", line)
-    ]
-    if kinds not in ([], ["# type: matrix"]):
+    if _OCTAVE_KIND.findall("".join(lines)) not in ([], ["matrix"]):
         raise ValueError(f"Octave's text is read only if it is one plain matrix: {_SAVE_MAT}")
     plain = ["" if _COMMENT.match(line) else line for line in lines[: layout.last_row]]
     delimiter = {"tab": "\t", "\\t": "\t"}.get(layout.delimiter or "", layout.delimiter)

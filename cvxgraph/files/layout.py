@@ -59,24 +59,18 @@ def has_header(corner: str, values: Array, square: bool) -> bool:
     """Whether the first row holds names. ``square`` values are a whole square matrix."""
     first, labels, later = values[0], values[1:, 0], values[1:21, 1:]
     rest, numbers = first[1:][~np.isnan(first[1:])], first[np.isfinite(first)]
-    if not rest.size:
-        return bool(np.isinf(first[0]))
-    if np.isinf(rest).mean() >= 0.5 or _LABEL_NAMES.fullmatch(corner):
+    if np.isinf(rest if rest.size else first[0]).mean() >= 0.5 or _LABEL_NAMES.fullmatch(corner):
         return True
     if not corner and not np.isnan(labels[:1]).all():  # numeric names, beside an empty corner
-        if square or not np.isfinite(labels).all() or (np.diff(labels) > 0).all():
-            return True
-        doubtful = _like_codes(labels)
-    elif square:
-        return len(labels) == numbers.size
+        named = square or not np.isfinite(labels).all() or bool((np.diff(labels) > 0).all())
+        doubtful = _like_codes(labels[np.isfinite(labels)])
     else:
         fractional = 2 * np.count_nonzero(later[np.isfinite(later)] % 1) > np.isfinite(later).sum()
-        if fractional and _counts(numbers):
-            return True
-        doubtful = (fractional and _like_codes(numbers)) or (numbers.size > 3 and _even(numbers))
-    if doubtful:
+        named = len(labels) == numbers.size > 1 if square else fractional and _counts(numbers)
+        doubtful = not square and ((fractional and _like_codes(numbers)) or _even(numbers, 4))
+    if doubtful and not named:
         raise ValueError("its first row may be names or numbers: pass --header or --no-header")
-    return False
+    return bool(named)
 
 
 def label_columns(
@@ -100,7 +94,7 @@ def _orders(name: str | None, values: Array) -> bool:
     ordered = values.size > 2 and ((steps > 0).all() or (steps < 0).all())
     if (named and (ordered or (steps >= 0).all())) or (values.size > 4 and _counts(values)):
         return True
-    regular = _counts(values) or (values.size > 5 and (whole or _even(values)))
+    regular = _counts(values) or (whole and values.size > 5) or _even(values, 6)
     if (named and whole) or (ordered and regular):
         called, advice = f" {name!r}" if name else "", "pass --index or --no-index"
         raise ValueError(f"its first column{called} may number the rows or be a variable: {advice}")
@@ -115,6 +109,5 @@ def _like_codes(values: Array) -> bool:
     return not (values % 1).any() and np.unique(values).size == values.size > 1
 
 
-def _even(values: Array) -> bool:
-    steps = np.diff(values)
-    return bool(steps[0] and np.allclose(steps, steps[0], rtol=0.02, atol=0))
+def _even(values: Array, fewest: int) -> bool:
+    return values.size >= fewest and np.ptp(steps := np.diff(values)) < 0.03 * abs(steps[0])

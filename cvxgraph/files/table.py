@@ -14,6 +14,7 @@ from .formats import Grid, blaming, load
 from .layout import Layout, has_header, label_columns
 
 Tell = Callable[[str], Any]  # hears what was read, and as what
+_ODD_NUMBER = re.compile(r"\W*\d[\d\W]*")  # such as (1.5): a faulty cell, not a row of text
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.I)
 
 
@@ -78,6 +79,8 @@ def _check(table: Any, grid: Grid, titles: list[str], square: bool) -> None:
         raise ValueError("there are no numbers in it. If there should be, try --delimiter")
     for i in np.flatnonzero(words[:, numeric].sum(axis=1) > numbers.sum(axis=1))[:1]:
         row, above = table.index[i], table.index[:i][numbers[:i].any(axis=1)]
+        if any(_ODD_NUMBER.fullmatch(grid.cell(row, j)) for j in table.columns[words[i] & numeric]):
+            break
         if len(above):
             raise ValueError(
                 f"row {row} is text. If a second table begins there, read the first with "

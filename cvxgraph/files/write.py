@@ -2,12 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.io import savemat
 
 from ..numerics.linalg import Array
 from ..problem.inputs import Labels
@@ -20,23 +21,17 @@ PROOFS = (".npz",)
 PICTURES = (".png", ".pdf", ".svg", ".jpg")
 
 
-def check_targets(
-    targets: Iterable[tuple[Path | None, Sequence[str]]], sources: Iterable[Path]
-) -> None:
+def check_targets(targets: Iterable[tuple[Path | None, Any]], sources: Iterable[Path]) -> None:
     """Fail before the work, not after it. Each target comes with the endings it may have."""
     taken = set(map(_identity, sources))
-    for path, endings in targets:
-        if path is None:
-            continue
+    for path, endings in ((path, endings) for path, endings in targets if path):
         if endings and path.suffix.lower() not in endings:
             allowed = ", ".join(filter(None, endings))
             raise ValueError(f"cannot write {path}: end its name in {allowed}")
         if _identity(path) in taken:
             raise ValueError(f"cannot write {path}: it is also an input or another output")
-        if not path.resolve().parent.is_dir():
-            raise ValueError(f"cannot write {path}: its folder does not exist")
-        if path.exists() and not path.is_file():
-            raise ValueError(f"cannot write {path}: it is not a regular file")
+        if not (path.is_file() or (path.resolve().parent.is_dir() and not path.exists())):
+            raise ValueError(f"cannot write {path}: it must be a plain file, in an existing folder")
         taken.add(_identity(path))
 
 
@@ -60,8 +55,6 @@ def matrix(path: Path, values: Array, labels: Labels, name: str = "precision") -
     if path.suffix == ".npy":
         np.save(path, values)
     elif path.suffix == ".mat":
-        from scipy.io import savemat
-
         savemat(path, {name: values})
     else:
         body = ([str(label), *row.tolist()] for label, row in zip(labels, values, strict=True))
