@@ -60,9 +60,10 @@ def to_table(grid: Grid, tell: Tell = str, square: bool = False) -> pd.DataFrame
     table = table.drop(columns=list(layout.drop), errors="ignore")
     whole = table.dropna() if layout.drop_missing else table
     top = inputs.name_all(grid.first, range(len(names)), most=3)
+    guess = f", so {top} are data (see --header)"
     said = [
         f"{len(whole):,} {table.index.name or 'row'}s of {table.shape[1]:,} variables",
-        f"the header is {top}" if header else f"no header, so {top} are data (see --header)",
+        f"the header is {top}" if header else f"no header{guess * (layout.header is None)}",
         *(f"{titles[j]} is set aside as labels (see --no-index)" for j in aside),
         *(f"{name!r} is dropped" for name in layout.drop),
         *[f"{len(table) - len(whole):,} with missing values are left out"] * layout.drop_missing,
