@@ -14,6 +14,7 @@ from ..problem.penalties import L1, Penalty
 from ..problem.points import Point
 from ..problem.problem import Problem
 from ..solvers.convex import Start
+from ..solvers.drafts import drafted
 from ..solvers.result import Result
 from ..solvers.run import Settings
 from ..solvers.solve import as_start, attempt, require_problem
@@ -178,7 +179,7 @@ def _predict(problem: Problem, weight: float, solved: list[tuple[float, Result]]
         values = newer.values + reach * (newer.values - older.at(newer.pairs))
         values = problem.clip(values) * (values * newer.values > 0)
         diagonal = newer.diagonal + reach * (newer.diagonal - older.diagonal)
-        point = points.point(problem, newer.pairs, values, diagonal).draft()
+        point = drafted(points.point(problem, newer.pairs, values, diagonal))
         if point.logdet > -np.inf:
             return point
-    return points.at(problem, newer).draft()
+    return drafted(points.at(problem, newer))

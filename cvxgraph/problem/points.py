@@ -6,7 +6,6 @@ fitted − data: the structure's adjoint of the inverse, less that of S.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,14 +13,10 @@ import numpy as np
 
 from ..numerics import scratch, symmetric
 from ..numerics.elimination import Elimination
-from ..numerics.linalg import EPS, Array, cholesky, cholesky_solve, dot, log_determinant
+from ..numerics.linalg import EPS, Array, cholesky, dot, log_determinant
 from ..numerics.sparse import Pairs, SparseSymmetric
 from .problem import Problem
 from .structures import LAPLACIAN
-
-_DRAFT_ORDER = 200  # below this, single precision saves less than converting to it costs
-_DRAFT_RANGE = 1e8  # of the diagonal, so that products stay far inside float32's range
-_DRAFT_HITTING = 1e5  # steps to the ground, a condition number that leaves two or three digits
 
 
 class Point:
@@ -109,46 +104,9 @@ class Point:
         """The likely error in ``logdet``, and in a fitted value over its scale."""
         return 4 * self.p**0.5 * EPS * self.conditioning
 
-    def draft(self) -> Point:
-        """The same matrix in cheaper arithmetic, where that pays."""
-        return _Draft(self.matrix) if _drafting_pays(self.matrix) else self
-
     def exact(self) -> Point:
         """The point of which this one is a draft."""
         return self
-
-
-def _drafting_pays(matrix: SparseSymmetric) -> bool:
-    least, most = matrix.diagonal.min(), matrix.diagonal.max()
-    return matrix.pairs.p > _DRAFT_ORDER and least > 1 / _DRAFT_RANGE and most < _DRAFT_RANGE
-
-
-def _single_cholesky(matrix: SparseSymmetric) -> Array | None:
-    # A faint background in place of zeros keeps clear of slow subnormal numbers.
-    faint = 1e-5 * np.sqrt(matrix.diagonal, dtype=np.float32)
-    background = np.outer(faint, faint, scratch.empty((len(faint),) * 2, np.float32))
-    return cholesky(matrix.pairs.fill(background, matrix.values, matrix.diagonal))
-
-
-class _Draft(Point):
-    """Factorised in single precision, at half the cost."""
-
-    is_draft = True
-
-    def _factorise(self) -> tuple[float, Any]:
-        factor = _single_cholesky(self.matrix)
-        return log_determinant(factor), factor
-
-    def exact(self) -> Point:
-        point = Point(self.matrix)
-        if point.logdet > -np.inf:
-            return point
-        # Only rounding made it look definite, so halfway to its diagonal it is.
-        return Point(replace(self.matrix, values=self.matrix.values / 2))
-
-    @property
-    def noise(self) -> float:
-        return float(np.finfo(np.float32).eps) * self.conditioning
 
 
 class LaplacianPoint(Point):
@@ -182,7 +140,8 @@ class LaplacianPoint(Point):
 
     def fitted(self, rows: slice) -> Array:
         block = self.inverse[rows] * 2
-        block -= self.variances[rows, None] + self.variances
+        variances = self.variances.astype(block.dtype, copy=False)
+        block -= variances[rows, None] + variances
         return block
 
     def fitted_at(self, pairs: Pairs) -> Array:
@@ -218,37 +177,6 @@ class LaplacianPoint(Point):
     def noise(self) -> float:
         usual = super().noise
         return 16 * self.p * EPS if self.stiff else usual
-
-    def draft(self) -> Point:
-        if self.stiff or not _drafting_pays(self.matrix):
-            return self
-        return draft if (draft := _LaplacianDraft(self.matrix)).logdet > -np.inf else self
-
-
-class _LaplacianDraft(LaplacianPoint, _Draft):
-    """It has no determinant unless single precision resolves its resistances."""
-
-    noise = _Draft.noise
-
-    def _factorise(self) -> tuple[float, Any]:
-        grounded = LAPLACIAN.grounded(self.matrix)[1]
-        factor, degrees = _single_cholesky(grounded), grounded.diagonal.astype(np.float32)
-        if factor is None or not cholesky_solve(factor, degrees).max() < _DRAFT_HITTING:
-            return -np.inf, None
-        return float(np.log(self.p)) + log_determinant(factor), factor
-
-    def _invert(self, factor: Any) -> Array:
-        inverse = super()._invert(factor)
-        inverse[self._ground] = inverse[:, self._ground] = 0  # the background's trace
-        return inverse
-
-    def fitted(self, rows: slice) -> Array:
-        block, variances = self.inverse[rows] * 2, self.inverse.diagonal().copy()
-        block -= variances[rows, None] + variances
-        return block
-
-    def exact(self) -> Point:
-        return LaplacianPoint(self.matrix)
 
 
 def point(problem: Problem, pairs: Pairs, values: Array, diagonal: Array) -> Point:

@@ -23,6 +23,7 @@ from ...problem.points import Point
 from ...problem.problem import Problem
 from ...problem.structures import LAPLACIAN
 from .. import duals, splitting, starts
+from ..drafts import drafted
 from ..optimality import Conditions, objective_noise
 from ..run import Offers, Run, require_progress_possible
 from . import quadratic
@@ -210,7 +211,7 @@ def _backtrack(
         length = 0.5**halvings
         values = here.values + length * (step.values - here.values) if halvings else step.values
         trial = points.point(problem, here.pairs, values, diagonal + length * step.diagonal)
-        trial = trial.draft() if draft else trial
+        trial = drafted(trial) if draft else trial
         value = trial.objective(problem)
         if value <= ceiling + quadratic.ARMIJO * length * min(step.slope, 0):
             return trial, value, length

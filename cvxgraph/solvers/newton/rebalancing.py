@@ -9,6 +9,7 @@ from ...problem import points
 from ...problem.points import Point
 from ...problem.problem import Problem
 from ...problem.structures import LAPLACIAN
+from ..drafts import drafted
 from .hessians import PrecisionHessian, Target
 
 _ROUNDS = 3  # each costs an inversion, and by then a Newton step gains more
@@ -22,7 +23,7 @@ def rebalance(problem: Problem, point: Point, objective: float) -> tuple[Point, 
     corrections = _edge_weights if problem.structure == LAPLACIAN else _diagonal
     for _ in range(_ROUNDS):
         for trial in corrections(problem, point):
-            trial = trial.draft() if point.is_draft else trial
+            trial = drafted(trial) if point.is_draft else trial
             if (value := trial.objective(problem)) < objective:
                 point.release()
                 point, objective = trial, value

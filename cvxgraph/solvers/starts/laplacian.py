@@ -12,6 +12,7 @@ from ...problem.problem import Problem
 from ...problem.structures import LAPLACIAN
 from ...problem.units import typical_entry
 from ...problem.weights import weighted
+from ..drafts import drafted
 from .precision import graph
 
 _NEIGHBOURS = 6  # for each node: as many as a Newton step would add
@@ -44,7 +45,7 @@ def start(problem: Problem) -> Point:
     shares = np.concatenate([np.ones(len(tree)), np.full(len(near), _NEIGHBOUR_SHARE)])[order]
     shares *= len(tree) / shares.sum()
     edge_weights = shares * _bridge_weights(problem, pairs, pairs.of(costs))
-    return LaplacianPoint(LAPLACIAN.matrix(pairs, -edge_weights)).draft()
+    return drafted(LaplacianPoint(LAPLACIAN.matrix(pairs, -edge_weights)))
 
 
 def across_cuts(problem: Problem, warm: Point) -> Point | None:

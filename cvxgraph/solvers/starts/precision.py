@@ -12,6 +12,7 @@ from ...numerics.sparse import Pairs, SparseSymmetric
 from ...problem import existence, points
 from ...problem.points import Point
 from ...problem.problem import Problem
+from ..drafts import drafted
 from ..scan import thresholded
 
 _ROUNDING = 4 * EPS  # of a correlation
@@ -50,9 +51,9 @@ def start(problem: Problem) -> Point:
 
     forest = values * _heaviest_forest(pairs, shrunk)
     gain = (np.sqrt(1 + 4 * (forest * scale) ** 2) - 1) / 2
-    point = points.point(
-        problem, pairs, forest, (1 + pairs.node_sums(gain)) / deviations**2
-    ).draft()
+    point = drafted(
+        points.point(problem, pairs, forest, (1 + pairs.node_sums(gain)) / deviations**2)
+    )
     if problem.penalty.linear and point.logdet > -np.inf:
         return point
     # A curved penalty may charge more for the forest than it gains.

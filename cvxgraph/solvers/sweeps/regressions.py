@@ -84,7 +84,7 @@ def _active_set(
         changed, held = changed | beyond, beyond if held is None else held | beyond
     if passes == 1:
         return x * ~wrong, held, left
-    if (k := changed.any(axis=1).nonzero()[0]).size:
+    if (k := np.flatnonzero(changed.any(axis=1))).size:
         rest, own = _Stack(*(each[k] for each in stack)), None if held is None else held[k]
         x[k], own, left[k] = _active_set(rest, free[k] ^ changed[k], own, bound, passes - 1)
         if own is not None:
