@@ -6,7 +6,9 @@ from typing import Any, TypedDict, Unpack
 
 from ..problem import inputs
 from ..problem.problem import Problem
+from ..solvers import adaptive
 from ..solvers.result import Result, announce
+from ..solvers.solve import as_start
 from . import catalogue
 from .family import Family
 
@@ -43,16 +45,29 @@ def alpe(
     eps: float | None = None,
     rounds: int = 4,
     *,
+    initial: Any = None,
+    weight_function: adaptive.WeightFunction | None = None,
     mask: Any = None,
     **options: Unpack[Options],
 ) -> Result:
     """The MLE, then ``rounds`` of ``gle`` with weights 1/(|Θᵢⱼ| + ε)^q from the round before.
 
-    ε defaults to 1e-4 of a typical edge weight. ``result.rounds`` holds the MLE and each round.
+    ε defaults to 1e-4 of a typical edge weight. ``result.rounds`` holds each solve, the MLE first.
     The result's problem and certificate are the last round's.
+
+    ``initial``, a result or a symmetric matrix, takes the MLE's place: the sizes of its entries
+    off the diagonal weight the first round. ``weight_function`` takes the place of q and ε. It maps
+    an array of sizes |Θᵢⱼ|, each on its own, to weights that are non-negative and do not increase.
+    An infinite weight holds its pair at zero.
     """
-    arguments = {"lam": lam, "q": q, "eps": eps, "rounds": rounds}
-    return announce(_solve(S, "alpe", arguments, mask=mask, **options))
+    arguments: dict[str, Any] = {"lam": lam, "q": q, "eps": eps, "rounds": rounds}
+    arguments["weight_function"] = weight_function
+    if initial is None:
+        return announce(_solve(S, "alpe", arguments, mask=mask, **options))
+    warm_start = options.pop("warm_start", None)
+    family = Family.checked(S, "alpe", mask, **options)
+    warm = as_start(family.base, warm_start)
+    return announce(adaptive.solve_from(initial, family.base, family.settings, warm, **arguments))
 
 
 def ngl(
@@ -204,5 +219,7 @@ def problem_for(S: Any, model: str, **arguments: Any) -> Problem:
     names = catalogue.find(model, residual=arguments.get("residual", "sparse")).parameters
     if missing := [name for name in names if name not in arguments]:
         raise ValueError(f"model {model!r} needs {' and '.join(missing)}")
+    if model == "alpe":  # its weights take a solve to find
+        return alpe(S, **arguments).problem
     parameters = {name: arguments.pop(name) for name in names}
     return Family.checked(S, model, **arguments).problem(parameters)
