@@ -73,7 +73,7 @@ class DecompositionModel(NamedTuple):
 
 
 def decomposition_model(side: int = 8, share: float = 0.2, seed: Any = None) -> DecompositionModel:
-    """Janzamin and Anandkumar's model on a side × side grid, with mixed signs and λ = 0.2.
+    """A covariance J_M⁻¹ + Σ_R on a side × side grid with mixed signs, to be split at λ = 0.2.
 
     J_M has a unit diagonal. A ``share`` of its edges are ±0.2 and carry a residual of the opposite
     sign; the other edges, and the residuals, have sizes uniform on (0.15, 0.2).

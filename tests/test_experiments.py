@@ -1,5 +1,6 @@
 """Generators, metrics and the papers' experiments."""
 
+import re
 from itertools import islice
 
 import joblib
@@ -37,16 +38,26 @@ def last(table, by, column):
     return table.groupby(by)[column].last()
 
 
+def slope(table, error):
+    return np.polyfit(np.log(table["rate"]), np.log(table[error]), 1)[0]
+
+
 CLAIMS = {
-    "figure1": lambda t: t["f_score"].iloc[-1] > 0.95 > 0.6 > t["f_score"].iloc[0],
+    "figure1": lambda t: t.groupby("graph").size().tolist() == [99, 2 * 98],
     "figure2": lambda t: last(t, "method", "f_score")["ALPE"] > 0.99,
     "figure3": lambda t: last(t, "method", "relative_error").idxmax() == "ℓ1 GLE",
     "figure4": lambda t: t[t["method"] == "ℓ1 GLE"]["fpr"].min() > 0.05,
     "theorem1": lambda t: np.allclose(t["weight"], t["formula"], rtol=1e-4),
-    "theorem2": lambda t: abs(t["slope"][0] - 1) < 0.15,
+    "theorem2": lambda t: abs(slope(t, "error") - 1) < 0.15,
     "l1-density": lambda t: (last(t, "graphs", "edges") == 4950).all(),
     "exact-recovery": lambda t: t[["markov", "residual"]].max(axis=None) < 1e-8,
-    "support": lambda t: last(t, "curve", "f_score").min() > 0.95,
+    "support": lambda t: last(t, "part", "f_score").min() > 0.95,
+    "signs": lambda t: (
+        list(last(t[t["multiple"] == 6], "part", "wrong_signs")) == [0, 0]
+        and t["wrong_signs"].max() > 20  # a large γ at a small n drops true edges
+    ),
+    "entry-error": lambda t: t["p"].nunique() > 1 and abs(slope(t, "largest_error") - 1) < 0.15,
+    "covariance": lambda t: t["f_score"].min() < 0.5 and (last(t, "p", "f_score") == 1).all(),
     "precision": lambda t: last(t, "curve", "relative_error").idxmin() == "decomposition",
     "limits": lambda t: (
         t["soft thresholding"].iloc[0] < 1e-12 and t["graphical lasso"].iloc[-1] < 1e-4
@@ -62,11 +73,15 @@ def test_each_experiment_shows_its_claim(tmp_path, name):
     pd.DataFrame(
         np.exp(observations(6, 99, noise=0.3).cumsum(0) / 99), columns=list("abcdef")
     ).to_csv(prices)
-    picture, numbers = experiments.reproduce(
+    picture, numbers, report = experiments.reproduce(
         name, tmp_path, experiments.Setup(quick=True, data=prices)
     )
     assert picture.stat().st_size > 10_000
     assert CLAIMS[name](pd.read_csv(numbers))
+    title, _, _, _, *findings = report.read_text("utf-8").splitlines()
+    assert "quick" in title
+    assert findings
+    assert not any(re.search(r"\bnan\b", finding) for finding in findings)
 
 
 @pytest.mark.filterwarnings("ignore:::distributed", "ignore::ResourceWarning")

@@ -1,109 +1,34 @@
-"""Ying, Cardoso and Palomar: Barabási–Albert graphs on 100 nodes, with weights from U(2, 5)."""
+"""Ying, Cardoso and Palomar's theorems, and their remark that ℓ1 adds edges."""
 
 from __future__ import annotations
 
 from itertools import product
-from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from .. import generators, plots
+from .. import generators
 from ..models.named import alpe, gle, mle
-from ..models.paths import path
-from ..models.selection import select
 from ..numerics.linalg import Array
 from ..plots import bands
 from ..problem.covariances import covariance
-from ..verification.comparison import Source, compare, scores, trial
-from .harness import Outcome, Records, Setup, certified, panels, summary
+from . import verdicts
+from .harness import EXACT, Outcome, Records, Setup, certified, panels, rate_panel, summary
+from .verdicts import Finding
 
 P = 100
-METHODS = {"ℓ1 GLE": "gle", "NGL-MCP": "mcp", "NGL-SCAD": "scad", "ALPE": "alpe"}
-AUTOMATIC = "ALPE, automatic λ"
-GRIDS = {
-    "gle": [0.0, 1e-4, 1e-3, 1e-2, 1e-1],
-    "mcp": [0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.3, 1.7, 2.2],
-    "scad": [0.03, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0],
-    "alpe": [1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 4e-3, 7e-3, 0.012, 0.025, 0.05, 0.1, 0.2, 0.4],
-}
+DEGREES = {"tree": "degree one", "ba2": "degree two"}
 
 
-def _automatic(S: Array, n: int) -> Any:
-    return select(S, "alpe", n=n, progress=False)
-
-
-def _compared(setup: Setup, family: str, sizes: list[int], draws: int, **more: Any) -> pd.DataFrame:
-    grids = {name: GRIDS[model] for name, model in METHODS.items()}
-    found = compare(
-        METHODS | more, family, P, ns=sizes, grids=grids, draws=draws,
-        tuning_draws=setup.pick(8, 2), n_jobs=setup.n_jobs,
-    )  # fmt: skip
-    _require_certified(found.uncertified)
-    return found.to_frame()
-
-
-def _require_certified(failures: int) -> None:
-    if failures:
-        raise RuntimeError(f"{failures} of an experiment's solves were not certified")
-
-
-def graphs(setup: Setup) -> Outcome:
-    """A tree, and what each method learns from n = 200 observations."""
-    truth, S = Source("tree", P).draw(200, 0)
-    best = _compared(setup, "tree", [200], 1).set_index("method")["lam"]
-    true_graph = nx.from_numpy_array(-np.triu(truth, 1))
-    axes, records = panels(4), []
-    positions = nx.kamada_kawai_layout(true_graph, weight=None)
-    plots.graph(true_graph, axes[0], positions).set_title("The true graph")
-    for ax, method in zip(axes[1:], ["ℓ1 GLE", "NGL-MCP", "ALPE"], strict=True):
-        (point,) = path(S, METHODS[method], [best[method]])
-        found = scores(certified(point.result), truth)
-        title = f"{method}: F = {found['f_score']:.2f}, error {found['relative_error']:.2f}"
-        plots.graph(certified(point.result), ax, positions).set_title(title)
-        records.append({"method": method, **point.parameters, **found})
-    return pd.DataFrame(records), axes[0]
-
-
-def _against_sample_size(setup: Setup, family: str, sizes: list[int]) -> Outcome:
-    table = _compared(setup, family, sizes, len(setup.seeds), **{AUTOMATIC: _automatic})
-    table.insert(1, "n/p", table.pop("n") / P)
-    return table, plots.comparison(table, "n/p")[0]
-
-
-def degree_one(setup: Setup) -> Outcome:
-    """Relative error and F-score against n/p, on trees."""
-    sizes = setup.pick([25, 50, 100, 200, 400, 800, 1600], [50, 200, 800])
-    return _against_sample_size(setup, "tree", sizes)
-
-
-def degree_two(setup: Setup) -> Outcome:
-    """Relative error and F-score against n/p, on graphs of degree two."""
-    sizes = setup.pick([100, 200, 400, 800, 1600, 3200, 6400], [200, 800, 3200])
-    return _against_sample_size(setup, "ba2", sizes)
-
-
-def roc(setup: Setup) -> Outcome:
-    """ROC curves for degree two at n = 800, with λ from 0 to 1."""
-    grid = [
-        0.0,
-        *np.geomspace(1e-5, 0.1, setup.pick(13, 5)),
-        *np.linspace(0.2, 1, setup.pick(9, 3)),
-    ]
-    grids = {name: [{"lam": float(lam)} for lam in grid] for name in METHODS}
-    jobs = ((Source("ba2", P), 800, seed, METHODS, grids) for seed in setup.seeds)
-    records = setup.repeat(trial, jobs).rename(columns={"n": "n/p"}).assign(**{"n/p": 800 / P})
-    _require_certified(records.pop("uncertified").sum())
-    table, axes = summary(records, ["method", "lam"]), panels(2)
-    names = {"xlabel": "false positive rate", "ylabel": "true positive rate"}
-    bands(axes[0], table, "fpr", "tpr", "method", **names)
-    bands(axes[1], table, "fpr", "tpr", "method", xlim=(-5e-4, 0.01), ylim=(0.9, 1.003), **names)
-    return table, axes[0]
+def draw(family: str, n: int, seed: int) -> tuple[Array, Array]:
+    """A true Laplacian and a sample covariance. The mean is known to be zero."""
+    truth = generators.laplacian(generators.graph(family, P, seed))
+    return truth, covariance(generators.sample_lgmrf(truth, n, (seed, n)), center=False)
 
 
 def one_observation(setup: Setup) -> Outcome:
-    """Theorem 1: from one observation, the MLE is the path through the sorted values."""
+    """Theorem 1: the maximum-likelihood Laplacian exists from one observation."""
     truth = generators.laplacian(generators.graph("ba2", P, 0))
     x = np.sort(generators.sample_lgmrf(truth, 1, 0)[0])
     result = certified(mle(np.outer(x, x)))
@@ -113,8 +38,16 @@ def one_observation(setup: Setup) -> Outcome:
     left.plot(table["rank_i"], table["rank_j"], ".")
     left.set(xlabel="rank of xᵢ", ylabel="rank of xⱼ", title=f"The MLE's {len(table)} edges")
     right.loglog(table["formula"], table["weight"], ".")
-    right.set(xlabel="1/(xᵢ − xⱼ)²", ylabel="the MLE's weight")
-    return table, left
+    right.set(xlabel="1/(xᵢ − xⱼ)²", ylabel="the MLE's weight", title="Their weights")
+    steps = (table["rank_j"] - table["rank_i"] == 1).sum()
+    miss = (table["weight"] / table["formula"] - 1).abs().max()
+    finding = Finding(
+        "The MLE exists from one observation",
+        f"It is certified. Of its {len(table)} edges, {steps} join neighbours among the sorted "
+        f"values, with weights 1/(xᵢ − xⱼ)² to a relative {miss:.0e}",
+        verdicts.holds(steps == len(table) == P - 1 and miss < EXACT),
+    )
+    return Outcome(table, left, [finding])
 
 
 def _rate_trial(d: int, p: int, n: int, seed: int) -> Records:
@@ -127,36 +60,44 @@ def _rate_trial(d: int, p: int, n: int, seed: int) -> Records:
     S = covariance(generators.sample_lgmrf(truth, n, rng), center=False)
     estimate = certified(alpe(S, 0.03 * np.sqrt(np.log(p) / n))).precision
     error = ((estimate - truth) ** 2).sum() / p
-    return [{"graphs": f"d = {d}, p = {p}", "n": n, "rate": d * np.log(p) / n, "error": error}]
+    keys = {"graphs": f"d = {d}, p = {p}", "p": p, "n": n, "seed": seed}
+    return [keys | {"rate": d * np.log(p) / n, "error": error}]
 
 
 def rate(setup: Setup) -> Outcome:
-    """Theorems 2 and 3: ALPE's squared error against d·log p / n, with the fitted slope."""
+    """Theorem 2: ALPE's squared error against d·log p / n."""
     orders, sizes = setup.pick([50, 100, 200], [50, 100]), [1000, 2000, 4000, 8000, 16000]
     records = setup.repeat(_rate_trial, product([3, 6], orders, sizes, setup.seeds[:20]))
-    table, (ax,) = summary(records, ["graphs", "n", "rate"]), panels(1)
-    slope, intercept = np.polyfit(np.log(table["rate"]), np.log(table["error"]), 1)
-    ends = np.array([table["rate"].min(), table["rate"].max()])
-    ax.plot(ends, np.exp(intercept) * ends**slope, "k--", label=f"slope {slope:.2f}")
+    table, (ax,) = summary(records, ["graphs", "p", "n", "rate"]), panels(1)
     names = {"xlabel": "d · log p / n", "ylabel": "squared Frobenius error / p"}
-    bands(ax, table, "rate", "error", "graphs", xscale="log", yscale="log", **names)
-    return table.assign(slope=slope), ax
+    rate_panel(ax, table, "error", "graphs", **names)
+    claim = "ALPE's squared error over p is at most of order d · log p / n"
+    return Outcome(table, ax, [verdicts.rate(claim, records, "error")])
 
 
 def _density_trial(family: str, seed: int) -> Records:
-    S, name = (
-        Source(family, P).draw(800, seed)[1],
-        {"tree": "degree one", "ba2": "degree two"}[family],
-    )
+    S, keys = draw(family, 800, seed)[1], {"graphs": DEGREES[family], "seed": seed}
     return [
-        {"graphs": name, "lam": lam, "edges": len(certified(gle(S, lam)).matrix.pairs)}
+        keys | {"lam": lam, "edges": certified(gle(S, lam)).edge_count}
         for lam in np.geomspace(1e-4, 100, 13)
     ]
 
 
 def density(setup: Setup) -> Outcome:
     """The edge count rising with the ℓ1 weight, up to the complete graph."""
-    records = setup.repeat(_density_trial, product(["tree", "ba2"], setup.seeds))
-    table, (ax,) = summary(records, ["graphs", "lam"]), panels(1)
-    bands(ax, table, "lam", "edges", "graphs", xscale="log", xlabel="λ")
-    return table, ax
+    records = setup.repeat(_density_trial, product(DEGREES, setup.seeds))
+    table, (ax,), pairs = summary(records, ["graphs", "lam"]), panels(1), P * (P - 1) // 2
+    ax.axhline(pairs, color="black", linestyle="--", linewidth=0.8, label="all pairs")
+    bands(ax, table, "lam", "edges", "graphs", xscale="log", xlabel="λ", ylim=(0, None))
+    findings = []
+    for name, rows in records.groupby("graphs"):
+        edges = rows.pivot_table("edges", "seed", "lam")
+        first, last = edges.iloc[:, 0], edges.iloc[:, -1]
+        rising = verdicts.share((edges.diff(axis=1).min(axis=1) >= 0) & (last == pairs))
+        measured = (
+            f"From a mean of {first.mean():,.0f} edges at λ = {first.name:g} to {last.mean():,.0f} "
+            f"at λ = {last.name:g}. The count never falls, and ends at every pair, in {rising:.0%}"
+        )
+        claim = f"A larger ℓ1 weight gives more edges, and in the end all ({name})"
+        findings.append(Finding(claim, measured, verdicts.above(verdicts.USUALLY, [rising])))
+    return Outcome(table, ax, findings)
