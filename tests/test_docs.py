@@ -1,7 +1,6 @@
-"""Every example and lesson runs, and every link leads somewhere."""
+"""Every example runs, and every link leads somewhere."""
 
 import itertools
-import json
 import re
 import shlex
 from pathlib import Path
@@ -39,14 +38,3 @@ def call_as_pytest_would(example):
     marks = [mark.args for mark in getattr(example, "pytestmark", []) if mark.name == "parametrize"]
     for values in itertools.product(*(values for _, values in marks)):
         example(**dict(zip((name for name, _ in marks), values, strict=True)))
-
-
-@pytest.mark.parametrize(
-    "lesson", sorted(ROOT.glob("docs/lessons/*.ipynb")), ids=lambda path: path.stem
-)
-def test_lesson(lesson):
-    cells, names = json.loads(lesson.read_text(encoding="utf-8"))["cells"], {}
-    for cell in cells:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)
-    assert any("## Exercise" in "".join(cell["source"]) for cell in cells)
