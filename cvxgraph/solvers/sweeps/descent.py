@@ -19,7 +19,7 @@ from ...numerics.sparse import Pairs, SparseSymmetric
 from ...problem.problem import Problem
 from .regressions import Neighbours, regress
 
-_BAND = 128  # rows at a time: more would save interpreter time, but work from staler rows
+_BAND = 128  # rows at a time, roughly: more would save interpreter time, but work from staler rows
 _FAINT = 1e-20  # keeps correlations that decay with distance clear of slow subnormal numbers
 _PROBES = 16  # random vectors, which estimate a norm to within a third even at rank one
 _RELAXATION = 1.15  # overshoot that suits the usual rate of convergence, and saves a sweep in five
@@ -38,7 +38,8 @@ class Descent:
         self._order, self._probes = rng.permutation(p), rng.standard_normal((p, _PROBES))
         self._place = self._order.argsort()
         self.variances = problem.S.diagonal()[self._order] / self.unit
-        self._bands = [slice(top, min(top + _BAND, p)) for top in range(0, p, _BAND)]
+        height = -(-p // max(round(p / _BAND), 1))  # even, since a short band costs nearly as much
+        self._bands = [slice(top, min(top + height, p)) for top in range(0, p, height)]
         self._S = self._shuffled(problem.S.__getitem__)
         self._levels = self._shuffled(problem.threshold)
         links = Pairs.between(p, self._place[links.rows], self._place[links.cols])
@@ -49,7 +50,7 @@ class Descent:
         rows, off = np.arange(p).repeat(np.diff(starts)), source < len(links)
         rows, cols, signs = rows[off], cols[off], signs[source[off]]
         cuts = [slice(*rows.searchsorted([band.start, band.stop])) for band in self._bands]
-        self._near = [Neighbours(rows[k] % _BAND, cols[k], signs[k]) for k in cuts]
+        self._near = [Neighbours(rows[k] % height, cols[k], signs[k]) for k in cuts]
 
     def _shuffled(self, rows_of: Callable[[slice], Any]) -> Array:
         """A matrix, or one number for all its cells, in this order, unit and precision."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...numerics.linalg import Array
 
-_WIDTHS = np.array([6, 14, *2 ** np.arange(5, 32)])  # systems up to each are padded and stacked
+_WIDTHS = np.array([7, 20, 40, *2 ** np.arange(6, 32)])  # systems up to each are padded and stacked
 _PASSES = 6  # of changing which coefficients are free: two is usual, and the next sweep goes on
 
 
