@@ -8,7 +8,7 @@ import numpy as np
 from ...numerics.linalg import Array
 from ..optimality import Conditions
 
-_VIOLATORS = 3  # added for each variable at first: more would mostly be dropped again
+_VIOLATORS = 2  # added for each variable at first: more would mostly be dropped again
 _NEARLY_ALL = 0.8  # if this share of them stays, the answer is dense and they come too slowly
 _LOOSEST = 0.5  # relative error of a step: any more, and the saved products cost extra steps
 _MARGIN = 0.3  # the last step aims this far inside the error allowed, so that it is the last
