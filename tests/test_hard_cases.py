@@ -308,3 +308,9 @@ def test_reweighting_across_weak_cuts(kind, lam):
 def test_alpe_with_a_penalty_that_nearly_cuts_nodes_off(lam):
     result = cg.alpe(laplacian_covariance(40, 20, family="tree"), lam)
     assert [each.certificate.verdict for each in result.rounds] == ["optimal"] * 5
+
+
+def test_infinite_weights_that_disconnect_a_laplacian_name_the_parts():
+    weights = np.where(np.kron(np.eye(2), np.ones((2, 2))), 1, np.inf)
+    with pytest.raises(cg.NoSolutionError, match=r"in 2 parts: \{0 and 1\}, \{2 and 3\}"):
+        cg.gle(correlation(4), 0.1, weights=weights)

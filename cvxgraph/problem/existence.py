@@ -31,12 +31,18 @@ def require_data(problem: Problem) -> None:
 def _require_connected(problem: Problem) -> None:
     if problem.bound == 0 and problem.p > 1:
         raise NoSolutionError("no solution: a bound of 0 leaves the graph disconnected")
-    if problem.mask is not None:
-        count, part = connected_components(problem.mask, directed=False)
+    allowed, cause, weights = problem.mask, "the mask leaves", problem.weights
+    if weights.matrix is not None or weights.elsewhere == np.inf:
+        finite = np.broadcast_to(weights.rows(slice(None)) < np.inf, (problem.p,) * 2)
+        if not finite.all():
+            allowed = finite if allowed is None else finite & allowed
+            cause = "the pairs that are allowed and of finite weight leave"
+    if allowed is not None:
+        count, part = connected_components(allowed, directed=False)
         if count > 1:
             parts = [f"{{{problem.name(np.flatnonzero(part == k))}}}" for k in range(count)[:6]]
             raise NoSolutionError(
-                f"no solution: the mask leaves the graph disconnected, in {count} parts: "
+                f"no solution: {cause} the graph disconnected, in {count} parts: "
                 f"{', '.join(parts)}. Allow a pair between them, or solve each part alone."
             )
 

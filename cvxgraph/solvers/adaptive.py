@@ -6,11 +6,9 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
-from ..errors import NoSolutionError
 from ..numerics.linalg import Array
-from ..numerics.sparse import Pairs, SparseSymmetric
+from ..numerics.sparse import SparseSymmetric
 from ..problem import inputs
 from ..problem.penalties import L1
 from ..problem.problem import Problem
@@ -92,8 +90,6 @@ def _reweigher(
             weights = (sizes + epsilon) ** -q
         else:
             weights = _at(weight_function, sizes)
-        if weights[-1] == np.inf:
-            _require_connected(base, matrix.pairs[weights[:-1] < np.inf])
         factors = replace(matrix, values=weights[:-1])
         return base.replace(penalty=L1(lam, base.weights.times(float(weights[-1]), factors)))
 
@@ -123,13 +119,3 @@ def _at(weight_function: WeightFunction, sizes: Array) -> Array:
             f"{t[k + 1]:g}. For a concave penalty, pass its slope."
         )
     return weights
-
-
-def _require_connected(base: Problem, finite: Pairs) -> None:
-    allowed = finite[base.allowed(finite)]
-    graph = SparseSymmetric(allowed, np.ones(len(allowed)), np.ones(base.p)).csr()
-    if (count := connected_components(graph, directed=False)[0]) > 1:
-        raise NoSolutionError(
-            f"no solution: the pairs of finite weight leave the graph disconnected, in {count} "
-            "parts. Make the weight at zero finite, or start from a connected graph."
-        )
