@@ -51,8 +51,10 @@ def slackness(result: Result, ax: Axes | None = None) -> Axes:
     else:
         x, y = fitted - data, values
         ax.set(xlabel="slack (Θ⁻¹ − S)ᵢⱼ", ylabel="Θᵢⱼ")
-    for chosen, colour, label in (values == 0, GREY, "no edge"), (values != 0, BLUE, "edge"):
-        ax.scatter(x[chosen], y[chosen], 9, colour, linewidths=0, label=label, rasterized=True)
+    size = np.clip(3000 / (len(pairs) or 1), 9, 20)
+    style: dict[str, Any] = {"s": size, "linewidths": 0.7, "rasterized": True}
+    ax.scatter(x[values == 0], y[values == 0], c="none", edgecolors=GREY, label="no edge", **style)
+    ax.scatter(x[values != 0], y[values != 0], c=BLUE, label="edge", **style)
     ax.legend(frameon=False)
     return ax
 
