@@ -227,7 +227,7 @@ def reproduce(
     data: Annotated[Path | None, Option(help="For 'stocks': a file of prices.")] = None,
     labels: Annotated[Path | None, Option(help="For 'stocks': a CSV of name, sector.")] = None,
 ) -> None:
-    """Redraw a figure from one of the papers, and write its numbers as CSV."""
+    """Redraw a figure from one of the papers, and write its numbers and our verdicts."""
     from .. import experiments
 
     if name == "list":
@@ -238,4 +238,5 @@ def reproduce(
             note("'stocks' needs --data, and was left out")
             continue
         setup = experiments.Setup(quick=quick, n_jobs=jobs, data=data, labels=labels)
-        show("\n".join(f"wrote {path}" for path in experiments.reproduce(each, out, setup)))
+        *_, verdicts = written = experiments.reproduce(each, out, setup)
+        show("\n".join([verdicts.read_text("utf-8"), *(f"wrote {path}" for path in written)]))

@@ -36,7 +36,7 @@ def graphs(setup: Setup) -> Outcome:
     axes, tables = panels(2, 4.8), []
     for ax, (family, degree) in zip(axes, DEGREES.items(), strict=True):
         graph = nx.from_numpy_array(generators.graph(family, P, 0))
-        plots.graph(graph, ax=ax, names=False)
+        plots.graph(graph, ax=ax, names=False, groups=False)
         ax.set_title(f"Barabási–Albert, {degree}: {graph.size()} edges")
         tables.append(nx.to_pandas_edgelist(graph).assign(graph=degree))
     counts = " and ".join(str(len(table)) for table in tables)
