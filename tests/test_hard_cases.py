@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import cvxgraph as cg
+from cvxgraph.solvers.newton import interior
 from instances import (
     METHODS,
     connected_mask,
@@ -314,3 +315,19 @@ def test_infinite_weights_that_disconnect_a_laplacian_name_the_parts():
     weights = np.where(np.kron(np.eye(2), np.ones((2, 2))), 1, np.inf)
     with pytest.raises(cg.NoSolutionError, match=r"in 2 parts: \{0 and 1\}, \{2 and 3\}"):
         cg.gle(correlation(4), 0.1, weights=weights)
+
+
+def test_near_duplicates_cut_apart_are_solved_by_the_barrier(monkeypatch):
+    calls, minimise = [], interior.minimise
+    monkeypatch.setattr(interior, "minimise", lambda *given: calls.append(1) or minimise(*given))
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((150, 40)).repeat(2, axis=1) + 0.01 * rng.standard_normal((150, 80))
+    S = cg.covariance(X)
+    unit = 1 / np.median(np.sort(costs(S), axis=1)[:, 1])
+    result = optimal(cg.alpe(S, 3 * unit))
+    assert calls
+    # No effective resistance exceeds its cost, and every edge's equals it.
+    C = costs(S) + 3 * unit / (1e-4 * unit - off(result.rounds[-2].precision)) ** 2
+    ratios = off(costs(np.linalg.inv(result.precision + 1 / 80)) / C)
+    assert ratios.max() < 1 + 1e-4
+    assert ratios[off(result.precision) < 0].min() > 1 - 1e-4

@@ -34,7 +34,6 @@ _SMALL = 200  # nodes, up to which the products that it saves cost less than set
 _BRANCHING = 3  # conditioning for each node from which cuts around single nodes miss too much
 _WEAK = 100  # conditioning for each node that suggests weak cuts: hubs alone give under ten
 _PARALLEL = 0.1  # nearly parallel pairs for each node from which blocks save more than they cost
-_REACH = 3  # the multiple of a typical weight by which a step may move along a flat direction
 
 
 class Target(NamedTuple):
@@ -60,9 +59,10 @@ class Hessian(ABC):
         reciprocal = free / (self.diagonal + added)
         return lambda residual: residual * reciprocal
 
-    def damping(self, gradient: Array) -> float:
-        """Curvature to add, so that a step along flat directions stays near the box."""
-        return 0.0
+    @property
+    def is_flat(self) -> bool:
+        """Whether many directions have almost no curvature."""
+        return False
 
     def gradient_shift(self) -> Array | float:
         """What the best move of Θ's diagonal alone would add to the gradient."""
@@ -247,12 +247,9 @@ class LaplacianHessian(Hessian):
         repeats = np.count_nonzero(i != j) - len(Pairs.between(pairs.p, i[i != j], j[i != j]))
         return part if repeats > _PARALLEL * pairs.p else None
 
-    def damping(self, gradient: Array) -> float:
-        if self._parts is None:
-            return 0.0
-        # A weight times its resistance is about p over the number of pairs.
-        leverage = self._pairs.p / len(gradient)
-        return min(float(np.sqrt(np.mean(gradient**2))) / (_REACH * leverage), 1.0)
+    @property
+    def is_flat(self) -> bool:
+        return self._parts is not None
 
     def dense(self) -> Array:
         W, i, j = self._point.inverse, self._pairs.rows, self._pairs.cols

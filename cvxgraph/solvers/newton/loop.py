@@ -26,14 +26,14 @@ from .. import duals, splitting, starts
 from ..drafts import drafted
 from ..optimality import Conditions, objective_noise
 from ..run import Offers, Run, require_progress_possible
-from . import quadratic
+from . import interior, quadratic
 from .hessians import STIFFEST, LaplacianHessian, PrecisionHessian, Target
-from .policy import Effort, Policy
+from .policy import QUICK_TO_FACTORISE, Effort, Policy
+from .quadratic import DENSE_LIMIT
 from .rebalancing import rebalance
 
 _MOST_STEPS = 500
 _SMALL = 200  # so few pairs that factorising the Hessian is also the fastest way
-_DENSE_LIMIT = 2500  # the most pairs for which the Hessian is formed: 50 MB
 _TREE_LIKE = 1.2  # pairs for each variable at which that Hessian is no larger than Θ by much
 _BYTES_PER_CELL = 40  # five p × p float64 arrays, beside the data
 _BYTES_PER_PAIR = 900  # in the working arrays of a step
@@ -45,6 +45,7 @@ _DRAFT_GAP = 1e-8  # for each variable: about the least that single precision re
 _SINGULAR = 1e-14  # the margin within which an iterate itself shows that there is no solution
 _DOUBT_EVERY = 25  # steps between the costlier tests for that
 _HALVINGS = 40  # down to 1e-12 of a step
+_REACH = 3  # the multiple of a typical weight by which a step may move along a flat direction
 _DIFFERENCE = 1e-6  # a relative step that leaves a difference of slopes ten digits
 
 
@@ -77,7 +78,7 @@ def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
         if run.must_stop(iteration, _MOST_STEPS):
             return
         # On a small support that has settled, factorising the Hessian ends the solve sooner.
-        settled = here.values.all() and len(here.pairs) <= _DENSE_LIMIT
+        settled = here.values.all() and len(here.pairs) <= DENSE_LIMIT
         if may_split and (policy.stalled or (policy.struggling and not settled)):
             may_split = False
             require_progress_possible(problem, point)
@@ -165,9 +166,16 @@ def _newton_step(here: Conditions, effort: Effort, accuracy: float, run: Run) ->
     lower, upper = here.box()
     # The projected gradient is zero at the end of a piece, but the model needs the true push.
     gradient = share * (here.signs * here.slopes - here.slack) / scale
+    curvature = share * _curvature(here) / scale**2
+    typical = problem.p / max(len(here.pairs), 1)  # of a weight times its resistance
+    large = effort == Effort.EXACT and len(here.pairs) > QUICK_TO_FACTORISE
+    barrier = large and hessian.is_flat and np.isinf(lower).all()
+    if hessian.is_flat and not barrier:  # keep the step near the box
+        steepness = np.sqrt(np.mean(np.square(here.gradient / scale)))
+        curvature = curvature + min(steepness / (_REACH * typical), 1)
     model = quadratic.Quadratic(
         hessian,
-        share * _curvature(here) / scale**2 + hessian.damping(here.gradient / scale),
+        curvature,
         gradient + hessian.gradient_shift(),
         (lower - here.values) * scale,
         (upper - here.values) * scale,
@@ -178,7 +186,9 @@ def _newton_step(here: Conditions, effort: Effort, accuracy: float, run: Run) ->
 
     if not len(here.pairs):
         u, solved = np.zeros(0), True
-    elif effort == Effort.EXACT and len(here.pairs) <= max(_DENSE_LIMIT, _TREE_LIKE * problem.p):
+    elif barrier:
+        u, solved = interior.minimise(model, typical, go_on)
+    elif effort == Effort.EXACT and len(here.pairs) <= max(DENSE_LIMIT, _TREE_LIKE * problem.p):
         u, solved = quadratic.factorise(model, go_on), True
     else:
         u, solved = quadratic.iterate(model, accuracy, effort.products, go_on)

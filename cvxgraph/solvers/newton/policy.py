@@ -14,7 +14,7 @@ _LOOSEST = 0.5  # relative error of a step: any more, and the saved products cos
 _MARGIN = 0.3  # the last step aims this far inside the error allowed, so that it is the last
 _NEAR_GUESS = 10  # the factor by which a well-conditioned gap may exceed the guess
 _SLOW = 20, 80  # steps after which to take more care: a well-conditioned problem needs about ten
-_QUICK_TO_FACTORISE = 500  # pairs whose Hessian costs less to factorise than a careful iteration
+QUICK_TO_FACTORISE = 500  # pairs whose Hessian costs less to factorise than a careful iteration
 _WORTHWHILE = 1e-3  # of the aim: the least gain that counts as progress
 _PATIENCE = 3  # idle steps: one at each effort
 _ENDGAME = 1e-6  # with so little left to gain, Newton ends sooner than splitting could start
@@ -24,7 +24,7 @@ _HAND_OVER = 0.05  # pairs over p², summed over careful steps, that cost about 
 class Effort(IntEnum):
     CHEAP = 0  # single precision, and few conjugate gradients
     CAREFUL = 1  # double precision, and more of them
-    EXACT = 2  # dense factorisations, where they fit
+    EXACT = 2  # dense factorisations where they fit, or a barrier across weak cuts
 
     @property
     def products(self) -> int:
@@ -64,9 +64,13 @@ class Policy:
         return min(max(error**order, _MARGIN * self.enough**0.5 / gap**0.5), _LOOSEST)
 
     def grow(self, here: Conditions, values: Array) -> None:
-        """After a whole step to these values, add violators faster if nearly all have stayed."""
+        """After a whole step to these values, add violators faster if nearly all have stayed.
+
+        Exact steps are dear, and sort out many violators about as fast as a few.
+        """
         added = values[here.values == 0]
-        if not here.complete and np.count_nonzero(added) > _NEARLY_ALL * added.size:
+        stayed = np.count_nonzero(added) > _NEARLY_ALL * added.size
+        if not here.complete and (stayed or self.effort == Effort.EXACT):
             self.violators = min(2 * self.violators, here.problem.p)
 
     def review(self, here: Conditions, gain: float, noise: float, solved: bool) -> None:
@@ -79,7 +83,7 @@ class Policy:
         self._least_guess = min(self._least_guess, here.guess)
         self._steps += 1
         if not (solved and progress) or self._steps in _SLOW:
-            exact = self.careful or len(here.pairs) < _QUICK_TO_FACTORISE
+            exact = self.careful or len(here.pairs) < QUICK_TO_FACTORISE
             self.effort = Effort.EXACT if exact else Effort.CAREFUL
         if self.careful and max(gain, here.guess) > _ENDGAME:
             self._careful_work += len(here.pairs) / here.problem.p**2

@@ -13,6 +13,7 @@ from ...numerics.linalg import Array, dot
 from .hessians import Hessian
 
 ARMIJO = 1e-4  # the share of the first-order gain that a step must achieve
+DENSE_LIMIT = 2500  # the most pairs for which the Hessian is formed: 50 MB
 _MOST_FACES = 60  # factorisations in a step: by then a fresh Hessian is worth more
 _LENGTHS = 0.5 ** np.arange(50)  # down to rounding
 
