@@ -33,9 +33,7 @@ class Command:
         self, command: str, model: str, time_limit: float = 60, penalise_diagonal: bool = False
     ) -> None:
         self._spares_diagonal = not penalise_diagonal
-        record = catalogue.find(model)
-        self.words, self.names = _split(command), [*record.parameters]
-        self.names += ["eps"] * ("eps" in record.options)
+        self.words, self.names = _split(command), [*catalogue.find(model).solver_arguments]
         self.time_limit = inputs.number(time_limit, "the time limit", positive=True)
         if not self.words or shutil.which(self.words[0]) is None:
             raise ValueError(f"cannot find the program to run in {command!r}")
