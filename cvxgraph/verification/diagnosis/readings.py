@@ -96,7 +96,8 @@ def in_part(failure: Failure) -> Iterator[str]:
     # A block that has converged by itself is no evidence about the others.
     touched = wrong.any(axis=(0, 1)) | wrong.any(axis=(0, 2))
     right = (errors <= errors.max() / FAR_BETTER**1.5) & (touched[:, None] | touched)
-    apart = errors[right].max(initial=0) * FAR_BETTER < np.median(errors[wrong])
+    # Beside one huge error, the rest would look right however wrong they were.
+    apart = errors[right].max(initial=0) * FAR_BETTER < np.median(errors[wrong]).clip(max=1)
     if distinct(best[right]) < EVIDENCE or not apart:
         return
     lopsided = (wrong != wrong.swapaxes(1, 2)).any()
