@@ -37,10 +37,14 @@ def with_one_change(failure: Failure) -> Iterator[str]:
     if not problem.penalty.convex:
         return
     if problem.plain and problem.penalty.linear:
-        yield from _certified(failure, _other_penalties(problem, matrices[0]))
+        found = [*_certified(failure, _other_penalties(problem, matrices[0]))]
     else:
-        yield from islice(_certified(failure, _other_multiples(failure)), 1)
-    yield from _certified(failure, _other_settings(failure))
+        found = [*islice(_certified(failure, _other_multiples(failure)), 1)]
+    found += _certified(failure, _other_settings(failure))
+    if exact := [each for each in found if each.startswith("optimal")]:
+        yield from exact
+    elif found:  # programs that fit only nearly cannot be told apart
+        yield ", or ".join(each.removesuffix(".") for each in found) + "."
 
 
 def with_two_changes(failure: Failure) -> Iterator[str]:
