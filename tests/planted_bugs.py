@@ -43,13 +43,14 @@ class Bug(NamedTuple):
     found: str | None = None  # a pattern for its cause or its place, if the report finds one
 
 
+PENALTY = "with gamma = 0, so the penalty"
 BUGS = {
     "twice the penalty": Bug(
         proximal_gradient, "step * penalty -> 2 * step * penalty", "twice the γ"
     ),
     "half the penalty": Bug(admm, "penalty / rho -> penalty / (2 * rho)", "half the γ"),
     "penalty times p": Bug(
-        block_descent, "gamma * weights -> gamma * p * weights", "zero where an edge"
+        block_descent, "gamma * weights -> gamma * p * weights", "discards those entries"
     ),
     "penalty over p": Bug(admm, "gamma * weights -> gamma / p * weights", "optimal for γ ="),
     "no threshold": Bug(proximal_gradient, "step * penalty -> 0", "no penalty"),
@@ -87,7 +88,7 @@ BUGS = {
         admm,
         "soft(theta + U, penalty / rho)"
         " -> np.minimum(theta + U + penalty / rho, np.diag(np.diag(theta + U)))",
-        "zero where an edge",
+        "positive and negative entries differently",
     ),
     "diagonal thresholded": Bug(
         admm,
@@ -147,7 +148,7 @@ BUGS = {
         "covariance of the optimum",
     ),
     "threshold not over ρ": Bug(admm, "penalty / rho -> penalty", "optimal for γ ="),
-    "multiplier's sign": Bug(admm, "U + theta - Z -> U - theta + Z"),
+    "multiplier's sign": Bug(admm, "U + theta - Z -> U - theta + Z", PENALTY),
     "multiplier not accumulated": Bug(admm, "U = U + theta - Z -> U = theta - Z"),
     "4 for 4ρ": Bug(admm, "4 * rho -> 4", "times the optimum"),
     "eigenvectors transposed": Bug(
@@ -178,7 +179,7 @@ BUGS = {
     "assumes unit variances": Bug(
         block_descent, "0)) / W[k, k] -> 0))", "passes with S scaled to unit variances"
     ),
-    "adjoint lacks its 2": Bug(projected_gradient, "2 * M[i, j] -> M[i, j]"),
+    "adjoint lacks its 2": Bug(projected_gradient, "2 * M[i, j] -> M[i, j]", "Check the adjoint"),
     "identity for J": Bug(projected_gradient, "np.ones((p, p)) / p -> np.eye(p) / p"),
     "penalty's sign": Bug(projected_gradient, "+ lam * each -> - lam * each", "slack is -1 times"),
     "no projection": Bug(
@@ -206,9 +207,10 @@ BUGS = {
         proximal_gradient,
         "soft(theta - step * gradient, step * penalty)"
         " -> soft(theta, step * penalty) - step * gradient",
+        PENALTY,
     ),
     "γ squared": Bug(proximal_gradient, "gamma * weights -> gamma**2 * weights", "optimal for γ ="),
-    "thresholds Θ − U": Bug(admm, "soft(theta + U -> soft(theta - U"),
+    "thresholds Θ − U": Bug(admm, "soft(theta + U -> soft(theta - U", PENALTY),
     "elementwise product": Bug(
         admm,
         "Q @ np.diag((d + np.sqrt(d**2 + 4 * rho)) / (2 * rho)) @ Q.T"
@@ -223,7 +225,7 @@ BUGS = {
         admm, "return Z -> return S + rho * U", "covariance of the optimum"
     ),
     "only earlier variables": Bug(block_descent, "range(p) if k != j -> range(j)"),
-    "S for W in the lasso": Bug(block_descent, "W[k] @ beta -> S[k] @ beta"),
+    "S for W in the lasso": Bug(block_descent, "W[k] @ beta -> S[k] @ beta", PENALTY),
     "diagonal zeroed at the end": Bug(
         block_descent,
         "np.diag(diagonal) - diagonal -> np.eye(p) - diagonal",

@@ -12,10 +12,13 @@ from cvxgraph.verification import suite
 from cvxgraph.verification.outcomes import Case
 from instances import correlation, off
 from planted_bugs import BUGS, BUGS_WITH_TERMS, MODELS, MODELS_WITH_TERMS, grouped
-from student_solvers import admm, edited, group_admm, projected_gradient
+from student_solvers import admm, edge_descent, edited, group_admm, projected_gradient
 
 CAUSE = "optimal (for|if|with)|it is (nearly )?(the|minus|\\S+ times the) |the slack is"
-PLACE = "worst violation|most of the violation|absolute|another order"
+CAUSE += "|Check the adjoint|entries differently|leaves its start|is judged with"
+PLACE = (
+    "worst violation|most of the violation|absolute|another order|handled wrongly|only the pairs"
+)
 # What else is true of some bugs, besides the pattern that they must get.
 ALSO = {
     "half the penalty": "slack is 0.5 times",
@@ -68,6 +71,50 @@ def test_a_slow_solver_for_a_term_gets_no_cause(solver, model, steps):
 def test_one_hint_is_told_once():
     said = notes(edited(admm, "penalty / rho -> 2 * penalty / rho"), "glasso")
     assert " ".join(said).count("twice the γ") == 1
+
+
+def probed(solver, model, *names):
+    return " ".join(suite.run(solver, [cg.case(model, name) for name in names], 1e-6).probes)
+
+
+def test_an_unexplained_failure_is_shown_on_a_case_to_follow_by_hand():
+    solver = edited(projected_gradient, BUGS["identity for J"].edit)
+    said = probed(solver, "gle", "two-variables", "planted-8")
+    assert "returns [[1.5, -1.5], [-1.5, 1.5]], and the optimum is [[2, -2], [-2, 2]]" in said
+
+
+def test_dependence_on_the_order_is_told_unless_noise_explains_it():
+    rng = np.random.default_rng(0)
+    mixed = edited(
+        projected_gradient, "A[i, j] = A[j, i] = w -> A[np.tril_indices(p, -1)] = w; A += A.T"
+    )
+    assert "renumbered" in probed(mixed, "gle", "planted-8")
+    for solver in (
+        lambda S, gamma: admm(S, gamma) + np.diag(rng.random(8)),
+        lambda S, gamma: admm(S, gamma) + 1e21 * np.eye(8),
+    ):
+        assert "The answer to" not in probed(solver, "glasso", "planted-8")
+
+
+@pytest.mark.parametrize(("q", "rounds", "said"), [(1, 4, "q = 1"), (2, 1, "rounds = 1")])
+def test_alpe_with_another_setting_is_named(q, rounds, said):
+    def solver(S, lam, eps):
+        L = projected_gradient(S, 0)
+        for _ in range(rounds):
+            L = edge_descent(S, lam, (np.abs(L) + eps) ** -q, steps=400)
+        return L
+
+    assert probed(solver, "alpe", "planted-8").endswith(f"judged with {said}.")
+
+
+def test_the_diagonal_is_cleared_or_blamed_only_if_that_is_so():
+    S, parameters, optimum, _ = cg.planted("glasso", 10)
+    problem = cg.problem_for(S, "glasso", **parameters)
+    garrote = "soft(x := theta + U, (penalty / rho) ** 2 / (np.abs(x) + 1e-300))"
+    shrunk = edited(admm, f"soft(theta + U, penalty / rho) -> {garrote}")(S, **parameters)
+    assert "only the pairs' conditions fail" in cg.certify(problem, shrunk).hints[0]
+    spiked = np.diag(optimum.diagonal() * [1e6, *[1] * 9])
+    assert "the optimum but for" not in " ".join(cg.certify(problem, spiked).hints)
 
 
 def test_a_solver_that_is_wrong_and_loose_is_nearly_optimal():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sysconfig
 import time
 import traceback
@@ -11,11 +12,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..checker.certificate import Certificate, Constraint
 from ..models.family import Family
 from ..numerics.linalg import Array
 from ..problem import inputs
 from ..problem.problem import Problem
+from .candidates import as_matrix
 from .certify import certify
 from .diagnosis import NO_CAUSE
 
@@ -63,15 +67,22 @@ class Case:
     def call(self, solver: Solver) -> Any:
         """The solver's answer. It gets copies, so it may overwrite them."""
         extra = {} if self.weights is None else {"weights": self.weights.copy()}
-        return solver(self.S.copy(), *self.parameters.values(), **extra)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # only the answer counts
+            return solver(self.S.copy(), *self.parameters.values(), **extra)
+
+    def answer(self, solver: Solver) -> Array | None:
+        """The solver's answer, right or wrong, if it is one finite matrix."""
+        with contextlib.suppress(Exception, SystemExit):
+            matrix = as_matrix(self.problem, self.call(solver))
+            return matrix if self.S.ndim == 2 and np.isfinite(matrix).all() else None
+        return None
 
     def run(self, solver: Solver, tol: float = 1e-6, hints: bool = True) -> Outcome:
         inputs.number(tol, "tol", positive=True)
         began, seconds = time.perf_counter(), None
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # only the answer counts
-                answer = self.call(solver)
+            answer = self.call(solver)
             seconds = time.perf_counter() - began
             return Outcome(self, certify(self.problem, answer, tol, hints=hints), None, seconds)
         except (Exception, SystemExit) as error:

@@ -10,6 +10,8 @@ from . import programs, readings, slacks, violations
 from .failure import Failure
 
 NO_CAUSE = "no cause was found."
+_DIVERGENCE = "as in a divergence."
+VAGUE = _DIVERGENCE, slacks.OFF_DIAGONAL  # how the hints end that leave much open
 _NEAR = 0.05  # a gap per variable beyond this is no kind of accuracy
 _ASTRAY = 1e20  # times the inverse of S's scale. No optimum in float64 comes near it.
 
@@ -20,7 +22,7 @@ def diagnosed(found: Certificate, matrices: Array) -> Certificate:
     if not np.isfinite(matrices).all():
         return found
     if (largest := np.abs(matrices).max()) * np.abs(found.problem.S).max() > _ASTRAY:
-        return replace(found, hints=[f"its entries reach {largest:.0e}, as in a divergence."])
+        return replace(found, hints=[f"its entries reach {largest:.0e}, {_DIVERGENCE}"])
     failure = Failure(found, matrices)
     listed, places = violations.find(failure)
     hints = (
@@ -28,7 +30,7 @@ def diagnosed(found: Certificate, matrices: Array) -> Certificate:
         or [*programs.with_two_changes(failure)]
         or [*readings.in_part(failure)]
         or [*slacks.law(failure), *places]
-        or _accuracy(found)
+        or [*slacks.sound_diagonal(failure, listed), *_accuracy(found)]
     )
     return replace(found, violations=tuple(listed), hints=hints)
 

@@ -1,12 +1,26 @@
-"""The equation that a candidate's edges do satisfy, in place of their first-order condition."""
+"""The equations that a candidate does satisfy, though it fails the first-order conditions."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from ...checker.certificate import Violation
 from ...numerics.linalg import dot
 from ...problem import points
+from ...problem.structures import LAPLACIAN
 from .failure import EVIDENCE, FAR_BETTER, Failure, distinct
+
+OFF_DIAGONAL = "and only the pairs' conditions fail."
+
+
+def sound_diagonal(failure: Failure, violations: list[Violation]) -> Iterator[str]:
+    """A wrong gradient or a loose answer shows on the diagonal. A wrong threshold need not."""
+    problem, theta = failure.problem, failure.found.matrix
+    if theta is None or not problem.plain or problem.structure == LAPLACIAN or not violations:
+        return
+    error = np.abs(points.at(problem, theta).variances / problem.S.diagonal() - 1).max()
+    if failure.may_fit and error * FAR_BETTER < violations[0].size:
+        yield f"its fitted variances are those of S, to {error:.0e} of each, {OFF_DIAGONAL}"
 
 
 def law(failure: Failure) -> Iterator[str]:
