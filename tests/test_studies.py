@@ -152,3 +152,11 @@ def test_a_term_is_a_method():
     with joblib.parallel_config("threading"):
         found = cg.compare(methods, nx.path_graph(5), n_jobs=2, **options).to_frame()
     assert found["relative_error"][0] == pytest.approx(found["relative_error"][1], rel=1e-3)
+
+
+def test_rounding_does_not_pick_among_weights_that_tie():
+    def blunt(S, lam):  # the truth is the identity
+        return np.eye(5) * (3 if lam > 3 else 2 - 1e-7 * lam)
+
+    found = cg.compare({"m": blunt}, np.eye(5), ns=[20], grids={"m": [1, 2, 3, 4]}, draws=1)
+    assert found.records[0]["lam"] == 2

@@ -26,6 +26,7 @@ from ..solvers.solve import attempt
 from .standings import SCORES, Comparison, Record, Trouble
 
 _MOST_DRAWS = 1000  # tuning seeds start here, so that none is also reported
+_TIE = 1e-4  # relative difference between errors that a solver's tolerance may cause
 _POINTS = 16
 _WEIGHTS = np.geomspace(1e-4, 10, _POINTS)  # wide, since a function's units are unknown
 
@@ -146,10 +147,12 @@ def _troubles(records: list[Record], stage: str) -> list[Trouble]:
 
 
 def _least(grid: Grid, errors: list[float]) -> Parameters:
-    """The point that fails least, then has the least mean error, then is the weakest."""
+    """The point that fails least, then has the least mean error, or the middle one of equals."""
     by_draw = np.reshape(errors, (-1, len(grid)))
     failures, totals = np.isnan(by_draw).sum(axis=0), np.nansum(by_draw, axis=0)
-    return grid[min(range(len(grid)), key=lambda k: (failures[k], totals[k], *grid[k].values()))]
+    totals[failures > failures.min()] = np.inf
+    tied = [grid[k] for k in np.flatnonzero(totals <= (1 + _TIE) * totals.min())]
+    return sorted(tied, key=lambda point: [*point.values()])[(len(tied) - 1) // 2]
 
 
 def _family(method: Any, source: Source, S: Array) -> Family | None:
