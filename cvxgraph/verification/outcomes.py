@@ -132,8 +132,9 @@ class Outcome:
             return f"{self.error}."
         found = self.certificate
         broken = [f"{check}." for check in found.constraints if check.status == "violated"]
+        gap = f"gap {found.gap:.3g}{':' if found.hints else '.'}"
         worst = [f"The worst: {each}." for each in found.violations[:1]]
-        return " ".join([*(broken or [f"gap {found.gap:.3g}."]), *found.hints, *worst])
+        return " ".join([*(broken or [gap]), *found.hints, *worst])
 
     @property
     def repair(self) -> Constraint | None:
