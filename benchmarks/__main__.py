@@ -27,6 +27,7 @@ Our times include validation and the certificate, at `tol=1e-8` with default thr
 best of up to seven runs. An inversion is one `dpotrf` and `dpotri` of the same order, timed beside
 it. A peer's time is at the loosest power of ten of its own tolerance at which `certify` finds
 gap / p ≤ 1e-8. Certifying a peer, its imports and its compilation are not timed.
+[Choose a model](data.md#choose-a-model) spells out the models' names.
 """
 PICTURE = "images/benchmarks.png"
 
@@ -95,6 +96,12 @@ SECTIONS = {
         "Choosing on awkward data",
         selection.awkward_data,
         "Seconds for one run of `select` with its defaults, at n = 150.",
+    ),
+    "any-penalty": Section(
+        "Reweighting at any λ",
+        selection.any_penalty,
+        "The same data at p = 200. Each cell is the median and the greatest ratio over six "
+        "values of λ, from 0.01 to 1,000 times a typical weight (ALPE) or cost (MCP and SCAD).",
     ),
     "features": Section(
         "Features and interfaces", features.features, "Command times include start-up."

@@ -38,6 +38,7 @@ def features(bench: Bench) -> Rows:
     F = instances.factor_model(bench.pick(300, 20), 600)
     for model, S, grid in [
         ("glasso", C, np.geomspace(0.5, 0.1, 20)),
+        ("glasso", instances.sparse_model("grid", 4 * p, 2 * p), np.geomspace(0.5, 0.1, 20)),
         ("glasso", F, None),
         ("gle", L, np.geomspace(0.03, 3e-4, 20)),
         ("alpe", L, None),

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -10,8 +11,10 @@ import numpy as np
 
 import cvxgraph as cg
 from cvxgraph.metrics import f_score
+from cvxgraph.problem.units import typical_entry
 
 from .bench import Bench, Rows
+from .timing import TOL, best, certified
 
 SEEDS = 5
 PATIENCE = 30  # seconds
@@ -73,7 +76,7 @@ def accuracy(bench: Bench) -> Rows:
     rows += [("alpe", _alpe_scores, family, p) for family in ("tree", "grid", "ba2")]
     for model, scores, family, k in rows:
         means = [np.mean([scores(family, k, int(k * r), s) for s in seeds], axis=0) for r in ratios]
-        yield [model, family, k, *(f"{chosen:.2f} / {best:.2f}" for chosen, best in means)]
+        yield [model, family, k, *(f"{chosen:.2f} / {ideal:.2f}" for chosen, ideal in means)]
     sizes = [int(p * ratio) for ratio in ratios]
     noise = np.random.default_rng(0).standard_normal
     tries = bench.pick(100, 1)
@@ -118,3 +121,22 @@ def awkward_data(bench: Bench) -> Rows:
             shown = f"{seconds:.2f}" if seconds < PATIENCE else f"> {PATIENCE}"
             cells.append(shown + ", uncertified" * (not passed))
         yield [name, X.shape[1], *cells]
+
+
+def any_penalty(bench: Bench) -> Rows:
+    yield ["Data", "MLE, seconds", "ALPE / MLE", "MCP / MLE", "SCAD / MLE", "uncertified"]
+    tables, multiples = _awkward(bench.pick(200, 10), 150), bench.pick(np.logspace(-2, 3, 6), [1])
+    for name in "ordinary", "clusters", "smooth field", "near-duplicates":
+        mle, result = certified(cg.mle, S := cg.covariance(tables[name]))
+        unit, options = typical_entry(result.problem), {"tol": TOL, "time_limit": PATIENCE}
+        cells, failures = [], 0
+        for solve, scale in (
+            (cg.alpe, unit),
+            (partial(cg.ngl, penalty="mcp", unit=unit), 1 / unit),
+            (partial(cg.ngl, penalty="scad", unit=unit), 1 / unit),
+        ):
+            runs = [best(partial(solve, S, k * scale, **options), 0.1) for k in multiples]
+            ratios = [seconds / mle for seconds, _ in runs]
+            cells.append(f"{np.median(ratios):.0f}, {max(ratios):.0f}")
+            failures += sum(not each.certificate.passed for _, each in runs)
+        yield [name, f"{mle:.3f}", *cells, failures]
