@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy.sparse as sp
 
 from .linalg import Array
 from .sparse import Pairs, SparseSymmetric
@@ -28,6 +29,13 @@ def by_rows(pairs: Pairs) -> tuple[Array, Array, Array]:
     starts = np.zeros(p + 1, np.intp)
     np.bincount(rows).cumsum(out=starts[1:])
     return starts, cols[order], np.where(order < m + p, order, order - m - p)
+
+
+def graph(pairs: Pairs, lengths: Array) -> sp.csr_array:
+    """The upper triangle for ``csgraph``, which in SciPy 1.14 takes only 32-bit indices."""
+    starts = pairs.rows.searchsorted(np.arange(pairs.p + 1))
+    indices = pairs.cols.astype(np.int32), starts.astype(np.int32)
+    return sp.csr_array((lengths, *indices), (pairs.p, pairs.p))
 
 
 def block_diagonal(blocks: Sequence[Array], parts: Sequence[SparseSymmetric]) -> SparseSymmetric:

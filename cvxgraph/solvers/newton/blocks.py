@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ...checker.points import Blocks, Dual, Primal
-from ...numerics.assembly import block_diagonal, merge
+from ...numerics.assembly import block_diagonal, graph, merge
 from ...numerics.linalg import Array
 from ...numerics.sparse import Pairs
 from ...problem import points
@@ -18,7 +18,7 @@ from ...problem.structures import LAPLACIAN
 from .. import duals
 from ..run import Offers, Run, Step
 from ..scan import thresholded, violators
-from ..starts.precision import graph, has_closed_form
+from ..starts.precision import has_closed_form
 from ..sweeps import loop as sweeps
 from . import loop
 

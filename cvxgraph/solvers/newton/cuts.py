@@ -12,9 +12,9 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from ...numerics import linalg, scratch, symmetric
+from ...numerics.assembly import graph
 from ...numerics.linalg import Array
 from ...numerics.sparse import Pairs
-from ..starts.precision import graph
 
 _DAMPING = 0.7  # of the coupling at a cut, which the model overstates
 _MOST_SHARED = 0.8  # of a pair's curvature, so that the diagonal part stays definite

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
+from ...numerics.assembly import graph
 from ...numerics.linalg import Array
 from ...numerics.sparse import Pairs
-from ..starts.precision import graph
 
 _TIGHT = 0.1  # of the largest resistance: pairs that differ by such an edge are nearly parallel
 _LARGEST = 32  # pairs in a block: inverting larger ones costs more than the products they save

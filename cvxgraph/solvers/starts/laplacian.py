@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ...numerics import scratch
-from ...numerics.assembly import merge
+from ...numerics.assembly import graph, merge
 from ...numerics.linalg import Array, row_blocks
 from ...numerics.sparse import Pairs
 from ...problem.points import LaplacianPoint, Point
@@ -13,7 +13,6 @@ from ...problem.structures import LAPLACIAN
 from ...problem.units import typical_entry
 from ...problem.weights import weighted
 from ..drafts import drafted
-from .precision import graph
 
 _NEIGHBOURS = 6  # for each node: as many as a Newton step would add
 _NEIGHBOUR_SHARE = 0.3  # of a tree edge's weight, for an edge that closes a cycle

@@ -2,11 +2,11 @@
 
 import numpy as np
 import scipy.linalg
-import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from ...errors import NoSolutionError
 from ...numerics import symmetric
+from ...numerics.assembly import graph
 from ...numerics.linalg import EPS, Array, cholesky
 from ...numerics.sparse import Pairs, SparseSymmetric
 from ...problem import existence, points
@@ -60,12 +60,6 @@ def start(problem: Problem) -> Point:
     empty = points.point(problem, pairs, 0 * values, 1 / deviations**2)
     to_beat = problem.cost(empty.matrix) - np.log(empty.matrix.diagonal).sum()
     return point if point.objective(problem) <= to_beat else empty
-
-
-def graph(pairs: Pairs, lengths: Array) -> sp.csr_array:
-    starts = pairs.rows.searchsorted(np.arange(pairs.p + 1))
-    indices = pairs.cols.astype(np.int32), starts.astype(np.int32)
-    return sp.csr_array((lengths, *indices), (pairs.p, pairs.p))
 
 
 def _heaviest_forest(pairs: Pairs, strengths: Array) -> Array:
