@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import minimum_spanning_tree
 
+from ..numerics.assembly import graph
 from ..numerics.linalg import Array
 from ..numerics.sparse import Pairs, SparseSymmetric
 from ..problem import inputs
@@ -160,7 +161,7 @@ def ties(networks: Sequence[Network]) -> sp.csr_array:
     total = sp.csr_array((networks[0].p,) * 2)
     for each in networks:
         root, i, j = np.sqrt(each.strongest), each.pairs.rows, each.pairs.cols
-        total += sp.csr_array((np.abs(each.weights) / (root[i] * root[j]), (i, j)), total.shape)
+        total += graph(each.pairs, np.abs(each.weights) / (root[i] * root[j]))
     if total.nnz > (most := _MOST_TIES * networks[0].p):
         forest = -minimum_spanning_tree(-total)  # so that what is connected stays so
         weak = np.argsort(-total.data, kind="stable")[most:]
