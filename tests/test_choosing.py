@@ -29,6 +29,25 @@ def test_a_chain_is_found_from_fewer_rows_than_variables(model):
     assert f_score(optimal(cg.select(X, model).result), truth) >= 0.8
 
 
+@pytest.mark.parametrize("model", PRECISION_MODELS)
+def test_tight_clusters_keep_more_edges_than_variables(model):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((200, 3)).repeat(40, axis=1) + 0.1 * rng.standard_normal((200, 120))
+        i, j = np.nonzero(edges(cg.select(X, model).result))
+        assert i.size > 120 and (i // 40 == j // 40).all()
+
+
+def test_the_search_goes_on_while_a_weaker_penalty_drops_edges():
+    """A smooth field's lasso path is nearly complete at strong penalties, and then thins."""
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        places = rng.uniform(size=(24, 2))
+        sigma = np.exp(-((places[:, None] - places) ** 2).sum(axis=2) / 6)
+        X = cg.generators.sample_gaussian(sigma + np.diag(rng.uniform(0.002, 0.02, 24)), 800, rng)
+        assert cg.select(X, "glasso").result.edge_count < 2 / 3 * (24 * 23 / 2)
+
+
 @pytest.mark.parametrize("n", [30, 300, 3000])
 def test_the_choice_is_nearly_the_best_of_the_path(n):
     shortfalls = []

@@ -28,6 +28,7 @@ _USUAL_GAMMA = 0.5
 # can be cheaper. On a dozen families of graphs this price gave the best F-scores.
 _LASSO_GAMMA = 0.125
 _DOUBTFUL = 0.4  # an edge is doubtful if it adds less than this share of its price
+_FORFEIT = 0.3  # of the best score's gain. Sparse graphs' choices give up less, and clusters' more
 
 
 class Criterion(ABC):
@@ -95,6 +96,10 @@ class Information(Criterion):
         later = scores[best + 1 :]
         if last is None or not np.isfinite(scores[-1]):
             return int(np.count_nonzero(~np.isfinite(later))) >= 2
+        # Under a strong common factor a weakening penalty adds edges, drops them, and adds others.
+        leader = points[best].result
+        if self.refines and leader and last.edge_count < leader.edge_count:
+            return False
         # A variable with no edge yet may still bring what its strongest correlation promises.
         joined = sum(
             own.graph_matrix.pairs.node_sums(np.ones(own.edge_count)) for own in groups(last)
@@ -117,14 +122,26 @@ class Information(Criterion):
         theta = self._refit(best).thetas[0]
         adds = -self.sample.n * np.log1p(-(refitting.partial_correlations(theta) ** 2))
         clear = theta.pairs.keys[adds > _DOUBTFUL * self._price]
-        losses = np.full(scores.size, np.inf)
         alongside = (curves == curves[int(scores.argmin())]) & np.isfinite(scores)
-        for k in np.flatnonzero(alongside).tolist():
-            result: Any = points[k].result
-            keys = result.graph_matrix.pairs.keys
-            if result.rank == best.rank:
-                total = keys.size + clear.size
-                losses[k] = 1 - 2 * np.isin(keys, clear).sum() / total if total else 0
+        supports = {
+            k: point.result.graph_matrix.pairs.keys
+            for k, point in enumerate(points)
+            if alongside[k] and point.result and point.result.rank == best.rank
+        }
+
+        def against(edges: Array) -> Array:
+            losses = np.full(scores.size, np.inf)
+            for k, keys in supports.items():
+                total = keys.size + edges.size
+                losses[k] = 1 - 2 * np.isin(keys, edges).sum() / total if total else 0
+            return losses
+
+        # In a tight cluster no edge adds much by itself, though together they hold all the gain.
+        empty = self.sample.n * (1 + np.log(self.family.base.S.diagonal())).sum()
+        chosen, least = int((losses := against(clear)).argmin()), scores.min()
+        thinned = supports[chosen].size < best.edge_count
+        if thinned and scores[chosen] - least > _FORFEIT * (empty - least):
+            return against(best.graph_matrix.pairs.keys)
         return losses
 
 
