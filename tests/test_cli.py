@@ -150,7 +150,7 @@ def test_the_options_that_fit_prints_give_the_graph_again(cli, model):
     ("table", "note"),
     [
         (X, None),
-        (X.mask(X.iloc[4, 4] == X, 9999), "row 6, column 'é e': the value 9999"),
+        (X.mask(X.iloc[4, 4] == X, 9999), "row 6, column 'é e': this one cell"),
         (X * [1, 1, 1, 1, 1000], "--standardise"),
     ],
 )

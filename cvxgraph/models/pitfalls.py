@@ -79,9 +79,8 @@ def find(table: Any, laplacian: bool, ranks: bool, refuse_trends: bool) -> Itera
     for j in heavy[:3]:
         i = np.abs(errors[:, j]).argmax()
         yield (
-            f"{place(table, i, j)}: the value {values[i, j]:g} "
-            f"carries {errors[i, j] ** 2 / totals[j]:.0%} of the column's variance. "
-            "Check it, or use ranks with --correlation spearman"
+            f"{place(table, i, j)}: this one cell carries {errors[i, j] ** 2 / totals[j]:.0%} "
+            "of the column's variance. Check it, or use ranks with --correlation spearman"
         )
     if heavy.size > 3:
         yield f"one cell also carries most of the variance of {name_all(names, heavy[3:])}"
