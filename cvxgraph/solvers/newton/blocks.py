@@ -24,7 +24,7 @@ from . import loop
 
 _SMALLEST = 128  # order at which splitting saves more than finding the blocks costs
 _FLAT = 1e-4  # relative slope left by a solve at the default tolerance, its square root
-_BATCH = 64  # below this order a solve costs mostly interpreter time, so blocks are pooled
+_BATCH = 96  # below this order a solve costs mostly interpreter time, so blocks are pooled
 _WORTH_SPLITTING = 0.95  # the largest block's share, above which copying it costs the saving
 _WORTH_SWEEPING = 0.75  # the same for sweeps, where a larger copy would also be the peak of memory
 _OVERHEAD = 250  # sweeping a matrix of this order costs as much as the other blocks' solves
