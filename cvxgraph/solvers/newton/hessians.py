@@ -59,6 +59,10 @@ class Hessian(ABC):
         reciprocal = free / (self.diagonal + added)
         return lambda residual: residual * reciprocal
 
+    def energy(self, u: Array) -> float:
+        """About uᵀHu, without a product."""
+        return linalg.dot(u, u * self.diagonal)
+
     @property
     def is_flat(self) -> bool:
         """Whether many directions have almost no curvature."""
@@ -210,11 +214,22 @@ class LaplacianHessian(Hessian):
                 self._point.inverse, pairs, members, keys, unit, added + 0 * own
             )
             return cuts.woodbury(inverse, U, float)
-        if (pairs.p <= _SMALL or free.sum() < _COUPLED * pairs.p) and not self._careful:
+        if self._is_small(free.sum()) and not self._careful:
             return super().preconditioner(free, added)
         U, own = self._coupling
         cells = np.arange(len(own) + 1)
         return cuts.woodbury(sp.csr_array((free / (own + added), cells[:-1], cells)), U, dtype)
+
+    def energy(self, u: Array) -> float:
+        """Many small changes at one hub add up, which the diagonal alone would miss."""
+        if self._is_small(len(self._pairs)) or self._parts is not None:
+            return super().energy(u)
+        U, own = self._coupling
+        return linalg.dot(u, u * own) + linalg.dot(across := u @ U, across)
+
+    def _is_small(self, count: float) -> bool:
+        """Whether the diagonal serves so many pairs sooner than their coupling would."""
+        return self._pairs.p <= _SMALL or count < _COUPLED * self._pairs.p
 
     @cached_property
     def _coupling(self) -> tuple[sp.csr_array, Array]:

@@ -33,6 +33,12 @@ class Quadratic:
     def multiply(self, u: Array) -> Array:
         return self.hessian(u) + self.curvature * u
 
+    def clipping_loss(self, outside: Array) -> float:
+        """About what a minimiser loses by this move."""
+        if not outside.any():
+            return 0.0
+        return (self.hessian.energy(outside) + dot(outside, outside * self.curvature)) / 2
+
     def clip(self, u: Array) -> Array:
         return np.minimum(np.maximum(u, self.lower), self.upper)
 
@@ -76,8 +82,7 @@ def iterate(
             # A short step met a stiff direction, and says little about the gain in the others.
             next_gain, negligible = max(length, 1) * size / 2, accuracy**2 * abs(value)
             clipped = model.clip(u)
-            outside = clipped - u
-            loss, done = dot(outside, outside * model.diagonal) / 2, next_gain <= negligible
+            loss, done = model.clipping_loss(clipped - u), next_gain <= negligible
             if done or loss > next_gain:  # clipping would undo more than going on would gain
                 break
             direction = scaled + size / previous * direction
