@@ -4,7 +4,9 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +73,13 @@ def test_history_descends_and_brackets_the_optimum():
     objectives = [step.objective for step in result.history]
     assert (np.diff(objectives) < 1e-12).all()
     assert all(-np.inf < step.lower_bound <= result.objective for step in result.history)
+
+
+def test_no_step_is_lost_on_leaving_single_precision():
+    """On a long grid, a draft's objective is below the exact one by more than a late step gains."""
+    truth = cg.generators.laplacian(3 * nx.to_numpy_array(nx.grid_2d_graph(8, 150)))
+    steps = optimal(cg.mle(cg.covariance(cg.generators.sample_lgmrf(truth, 600, 0)))).history
+    assert all(before.matrix is not after.matrix for before, after in pairwise(steps))
 
 
 def test_a_warm_start_at_the_answer_takes_no_step():

@@ -16,6 +16,7 @@ from ..problem.structures import LAPLACIAN
 _SMALLEST = 200  # order up to which single precision saves less than converting to it costs
 _RANGE = 1e8  # of the diagonal, so that products stay far inside float32's range
 _HITTING = 1e5  # steps to the ground: a condition number that leaves two or three digits
+_BIAS = 4  # a Laplacian's updates share a sign, so their rounding adds up: by 2.4 on large grids
 
 
 def drafted(point: Point) -> Point:
@@ -72,3 +73,7 @@ class _LaplacianDraft(_Draft, LaplacianPoint):
 
     def exact(self) -> Point:
         return LaplacianPoint(self.matrix)
+
+    @property
+    def noise(self) -> float:
+        return _BIAS * super().noise

@@ -120,8 +120,10 @@ def _advance(
     noise = objective_noise(here.problem, here.point, objective)
     draft = _next_is_draft(here, gap, accuracy, policy, run)
     here.point.release()
-    # A rise well within the noise is let through, since the gradient may still fall.
-    trial, value, length = _backtrack(here, step, objective + noise / 10, draft)
+    # A rise well within the noise is let through, since the gradient may still fall. A draft's
+    # objective is biased by up to all of its noise, and the trial may not be a draft.
+    ceiling = objective + (noise if here.point.is_draft else noise / 10)
+    trial, value, length = _backtrack(here, step, ceiling, draft)
     if length == 1:
         policy.grow(here, step.values)
     policy.review(here, objective - value, noise, step.solved)
@@ -138,12 +140,13 @@ def _draft_can_finish(here: Conditions, run: Run) -> bool:
 
 
 def _draft_serves(here: Conditions, policy: Policy, run: Run) -> bool:
-    far = here.guess > _NEAR * run.enough
+    far = here.guess > max(_NEAR * run.enough, here.point.noise**2)
     return _is_easy(here.point, policy) and (far or _draft_can_finish(here, run))
 
 
 def _next_is_draft(here: Conditions, gap: float, accuracy: float, policy: Policy, run: Run) -> bool:
-    far = accuracy**2 * gap > max(_NEAR * run.enough, _DRAFT_GAP * here.problem.p)
+    resolved = max(_DRAFT_GAP * here.problem.p, here.point.noise**2)
+    far = accuracy**2 * gap > max(_NEAR * run.enough, resolved)
     refused = gap <= run.enough  # the checker has seen this point, and found more than we did
     return _is_easy(here.point, policy) and not refused and (far or _draft_can_finish(here, run))
 
