@@ -5,6 +5,7 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -14,6 +15,7 @@ import scipy.linalg
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import cvxgraph as cg
+from cvxgraph.numerics import threads
 from instances import (
     METHODS,
     connected_mask,
@@ -196,6 +198,23 @@ def test_overlapping_solves_leave_the_threads_as_they_were():
         before = threadpool_info()
         list(pool.map(cg.mle, [laplacian_covariance(p) for p in (40, 80, 60, 50)]))
         assert threadpool_info() == before
+
+
+@pytest.mark.parametrize(("free", "expected"), [(0.3, 1), (2, 2), (3.9, 4), (9, 4)])
+def test_a_large_solve_keeps_to_the_free_cores(free, expected, monkeypatch):
+    def counts():
+        return {pool["num_threads"] for pool in threads._blas().info()}
+
+    clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr(threads, "time", clock)
+    monkeypatch.setattr(threads, "_spare_seconds", lambda: free * clock.now)
+    with threadpool_limits(4):
+        before = counts()
+        with threads.suited_to(2000) as watch:
+            clock.now = 1.0
+            watch()
+            assert max(counts()) == expected
+        assert counts() == before
 
 
 def test_crosscheck_runs_every_method_and_the_dual(capsys):

@@ -1,24 +1,50 @@
-"""Keep BLAS to one thread while the matrices are too small to gain from more.
+"""Keep BLAS to one thread on small matrices, and on large ones to the cores that are free.
 
 Its threads wait for each other by spinning. Beside another busy process each wait lasts a time
 slice of the scheduler, which is longer than a whole factorisation of a small matrix.
 """
 
 import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-# BLAS starts no threads below the first order, and from the second the work outlasts the waits.
+# BLAS starts no threads below the first order, and from the second more of them gain much.
 _ORDERS = range(32, 1500)
+_WINDOW = 0.1  # seconds: the system counts idle time in hundredths
 
 _lock = threading.Lock()
 _limits: list[Any] = []  # the one in force, once for each solve that is under way
 
 
-def suited_to(order: int) -> AbstractContextManager[None]:
-    return _single() if order in _ORDERS else nullcontext()
+@contextmanager
+def suited_to(order: int) -> Iterator[Callable[[], None]]:
+    """Gives a function to call between steps, which drops the threads that have no core."""
+    with ExitStack() as stack:
+        if order in _ORDERS:
+            stack.enter_context(_at_most(1))
+        yield _watcher(stack) if order >= _ORDERS.stop else lambda: None
+
+
+def _watcher(stack: ExitStack) -> Callable[[], None]:
+    began, spare = time.perf_counter(), _spare_seconds()
+
+    def watch() -> None:
+        if not _limits and (elapsed := time.perf_counter() - began) > _WINDOW:
+            cores = max(round((_spare_seconds() - spare) / elapsed), 1)
+            if cores < max((pool["num_threads"] for pool in _blas().info()), default=1):
+                stack.enter_context(_at_most(cores))
+
+    return watch
+
+
+def _spare_seconds() -> float:
+    """Processor time that other processes have not taken."""
+    import psutil
+
+    return psutil.cpu_times().idle + time.process_time()
 
 
 @cache
@@ -29,10 +55,10 @@ def _blas() -> Any:
 
 
 @contextmanager
-def _single() -> Iterator[None]:
+def _at_most(count: int) -> Iterator[None]:
     """The setting is the process's, so of several solves at once the last restores it."""
     with _lock:
-        _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
+        _limits.append(_limits[0] if _limits else _blas().limit(limits=count))
     try:
         yield
     finally:

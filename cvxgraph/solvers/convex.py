@@ -52,7 +52,12 @@ def solve(problem: Problem, settings: Settings, warm: Start | None = None) -> tu
     if problem.plain and isinstance(warm, Offer):
         warm = points.at(problem, warm.matrix)
 
-    with progress.bar(f"{settings.method} solve") as advance, threads.suited_to(problem.p):
+    with progress.bar(f"{settings.method} solve") as show, threads.suited_to(problem.p) as watch:
+
+        def advance(text: str) -> None:
+            watch()
+            show(text)
+
         run = Run(problem, settings, advance)
         certificate = _best_offer(method(problem, warm, run), run)
     if not certificate.passed:
