@@ -20,6 +20,8 @@ from . import instances
 from .bench import Bench, Rows
 from .timing import TOL, best, certified
 
+_BUSY = "import numpy; A = numpy.ones((600, 600)); print(flush=True)\nwhile True: A @ A"
+
 
 def features(bench: Bench) -> Rows:
     yield ["work", "seconds", "compared with", "ratio"]
@@ -35,6 +37,17 @@ def features(bench: Bench) -> Rows:
             certified(cg.solve, cg.Problem(S, structure, f))[0] for f in (huber, cg.L1(slope))
         )
         yield row(f"ℓ1 + Huber, {structure}, p = {p}", own, "ℓ1", plain)
+    for order in p, 4 * p:
+        alone = certified(cg.mle, S := instances.laplacian("ba2", order, order // 4))[0]
+        with subprocess.Popen([sys.executable, "-c", _BUSY], stdout=subprocess.PIPE) as other:
+            try:
+                other.stdout.readline()  # it has started
+                seconds = certified(cg.mle, S)[0]
+            finally:
+                other.kill()
+        yield row(
+            f"MLE beside a process that keeps BLAS busy, p = {order}", seconds, "alone", alone
+        )
     F = instances.factor_model(bench.pick(300, 20), 600)
     for model, S, grid in [
         ("glasso", C, np.geomspace(0.5, 0.1, 20)),
