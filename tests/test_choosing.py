@@ -30,6 +30,7 @@ def test_a_chain_is_found_from_fewer_rows_than_variables(model):
 
 
 @pytest.mark.parametrize("model", PRECISION_MODELS)
+@pytest.mark.slow
 def test_tight_clusters_keep_more_edges_than_variables(model):
     for seed in range(4):
         rng = np.random.default_rng(seed)
@@ -49,6 +50,7 @@ def test_the_search_goes_on_while_a_weaker_penalty_drops_edges():
 
 
 @pytest.mark.parametrize("n", [30, 300, 3000])
+@pytest.mark.slow
 def test_the_choice_is_nearly_the_best_of_the_path(n):
     shortfalls = []
     for seed in range(4):
@@ -150,6 +152,7 @@ def test_information_criteria_score_the_unpenalised_fit_on_each_support(options,
 
 
 @pytest.mark.parametrize("model", ["glasso", "alpe"])
+@pytest.mark.slow
 def test_stars_keeps_the_true_edges_and_is_seeded(model):
     truth, X = chain(30, 400, 0.4) if model == "glasso" else lgmrf(30, 400)
     first, second = (cg.select(X, model, criterion="stars", resamples=10) for _ in range(2))

@@ -33,6 +33,7 @@ def notes(solver, model):
 
 
 @pytest.mark.parametrize(("name", "bug"), BUGS.items(), ids=BUGS)
+@pytest.mark.slow
 def test_a_bug_gets_its_cause_or_place_and_no_other_cause(name, bug):
     said = notes(edited(bug.solver, bug.edit), MODELS[bug.solver])
     assert any(re.search(bug.found or "gap|violated", note) for note in said)
@@ -55,6 +56,7 @@ def test_a_bug_in_a_term_gets_its_cause_or_place(bug):
 
 @pytest.mark.parametrize("steps", [3, 10, 40])
 @pytest.mark.parametrize(("solver", "model"), MODELS.items())
+@pytest.mark.slow
 def test_a_slow_solver_gets_its_accuracy_and_no_cause(solver, model, steps):
     said = notes(partial(solver, steps=steps), model)
     assert not [note for note in said if re.search(f"{CAUSE}|{PLACE}", note)]

@@ -37,6 +37,7 @@ def test_a_path_scales_a_problems_own_penalty():
 
 @pytest.mark.parametrize("criterion", ["ebic", "cv"])
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_changing_units_changes_no_graph(model, criterion):
     X = lgmrf(8, 60)[1] + observations(8, 60) / 10
     first, second = (
@@ -68,6 +69,7 @@ def test_a_choice_at_the_end_extends_a_default_grid_and_is_flagged_on_a_given_on
 
 
 @pytest.mark.parametrize(("family", "n", "target"), [("tree", 200, 0.98), ("ba2", 800, 0.96)])
+@pytest.mark.slow
 def test_the_default_estimator_finds_the_papers_graphs(family, n, target):
     samples = [lgmrf(100, n, seed, family) for seed in range(10)]
     assert (
