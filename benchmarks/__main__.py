@@ -27,6 +27,8 @@ Our times include validation and the certificate, at `tol=1e-8` with default thr
 best of up to seven runs. An inversion is one `dpotrf` and `dpotri` of the same order, timed beside
 it. A peer's time is at the loosest power of ten of its own tolerance at which `certify` finds
 gap / p ≤ 1e-8. Certifying a peer, its imports and its compilation are not timed.
+The machines are shared, and sections may come from different ones. Seconds vary up to twofold
+between them, and ratios by about a third.
 [Choose a model](data.md#choose-a-model) spells out the models' names.
 """
 PICTURE = "images/benchmarks.png"
