@@ -207,13 +207,18 @@ def test_a_large_solve_keeps_to_the_free_cores(free, expected, monkeypatch):
 
     clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
     monkeypatch.setattr(threads, "time", clock)
-    monkeypatch.setattr(threads, "_spare_seconds", lambda: free * clock.now)
+    monkeypatch.setattr(threads, "_spare_seconds", lambda: free * clock.now + 99 * (clock.now > 1))
     with threadpool_limits(4):
         before = counts()
         with threads.suited_to(2000) as watch:
             clock.now = 1.0
             watch()
             assert max(counts()) == expected
+            clock.now = 2.0  # and the other work has ended
+            watch()
+            assert counts() == before
+            clock.now = 1.0
+            watch()
         assert counts() == before
 
 

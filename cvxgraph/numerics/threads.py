@@ -13,7 +13,7 @@ from typing import Any
 
 # BLAS starts no threads below the first order, and from the second more of them gain much.
 _ORDERS = range(32, 1500)
-_WINDOW = 0.1  # seconds: the system counts idle time in hundredths
+_WINDOW = 0.05  # seconds: the system counts idle time in hundredths
 
 _lock = threading.Lock()
 _limits: list[Any] = []  # the one in force, once for each solve that is under way
@@ -28,11 +28,18 @@ def suited_to(order: int) -> Iterator[Callable[[], None]]:
         yield _watcher(stack) if order >= _ORDERS.stop else lambda: None
 
 
+def observe(order: int) -> None:
+    """Wait until the free cores can be counted. On busy ones, one inversion may take seconds."""
+    if order >= _ORDERS.stop:
+        time.sleep(_WINDOW)
+
+
 def _watcher(stack: ExitStack) -> Callable[[], None]:
     began, spare = time.perf_counter(), _spare_seconds()
 
     def watch() -> None:
-        if not _limits and (elapsed := time.perf_counter() - began) > _WINDOW:
+        if (elapsed := time.perf_counter() - began) >= _WINDOW:
+            stack.close()  # the other work may have ended
             cores = max(round((_spare_seconds() - spare) / elapsed), 1)
             if cores < max((pool["num_threads"] for pool in _blas().info()), default=1):
                 stack.enter_context(_at_most(cores))

@@ -16,7 +16,7 @@ import numpy as np
 
 from ...checker.points import Dual, Primal
 from ...errors import TooLargeError
-from ...numerics import memory
+from ...numerics import memory, threads
 from ...numerics.linalg import Array, dot
 from ...problem import existence, points
 from ...problem.points import Point
@@ -59,6 +59,8 @@ class _Step(NamedTuple):
 def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
     work = f"Newton's method with {problem.p:,} variables"
     memory.require(_BYTES_PER_CELL * problem.p**2, work, "A sparser lasso needs half as much.")
+    threads.observe(problem.p)
+    run.advance("starting")
     point = starts.start(problem, warm)
     objective, policy = point.objective(problem), Policy(run.enough)
     may_split = _splitting_may_help(problem)
