@@ -30,7 +30,7 @@ def suited_to(order: int) -> Iterator[Callable[[], None]]:
 
 def observe(order: int) -> None:
     """Wait until the free cores can be counted. On busy ones, one inversion may take seconds."""
-    if order >= _ORDERS.stop:
+    if order >= _ORDERS.stop and _count() > 1:
         time.sleep(_WINDOW)
 
 
@@ -41,10 +41,15 @@ def _watcher(stack: ExitStack) -> Callable[[], None]:
         if (elapsed := time.perf_counter() - began) >= _WINDOW:
             stack.close()  # the other work may have ended
             cores = max(round((_spare_seconds() - spare) / elapsed), 1)
-            if cores < max((pool["num_threads"] for pool in _blas().info()), default=1):
+            if cores < _count():
                 stack.enter_context(_at_most(cores))
 
     return watch
+
+
+def _count() -> int:
+    """Of the largest pool, since SCS brings one that never has more than one thread."""
+    return max((pool["num_threads"] for pool in _blas().info()), default=1)
 
 
 def _spare_seconds() -> float:
