@@ -217,7 +217,7 @@ def test_a_large_solve_keeps_to_the_free_cores(free, expected, monkeypatch):
             clock.now = 2.0  # and the other work has ended
             watch()
             assert counts() == before
-            clock.now = 1.0
+            clock.now = 1.0  # so that the solve ends with a limit in force
             watch()
         assert counts() == before
 

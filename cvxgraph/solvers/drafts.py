@@ -16,7 +16,7 @@ from ..problem.structures import LAPLACIAN
 _SMALLEST = 200  # order up to which single precision saves less than converting to it costs
 _RANGE = 1e8  # of the diagonal, so that products stay far inside float32's range
 _HITTING = 1e5  # steps to the ground: a condition number that leaves two or three digits
-_BIAS = 4  # a Laplacian's updates share a sign, so their rounding adds up: by 2.4 on large grids
+_BIAS = 4  # on a large grid, a draft's objective was off by 2.4 times the usual noise
 
 
 def drafted(point: Point) -> Point:

@@ -60,7 +60,7 @@ def offers(problem: Problem, warm: Point | None, run: Run) -> Offers:
     work = f"Newton's method with {problem.p:,} variables"
     memory.require(_BYTES_PER_CELL * problem.p**2, work, "A sparser lasso needs half as much.")
     threads.observe(problem.p)
-    run.advance("starting")
+    run.advance("starting")  # which also fits the threads to what was observed
     point = starts.start(problem, warm)
     objective, policy = point.objective(problem), Policy(run.enough)
     may_split = _splitting_may_help(problem)
